@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
+from pull2push.config.presets import PRESETS
 from pull2push.core.settings import section
-from pull2push.servers.presets import PRESETS
 from tests.bench.rows import Row, medians, project, timed
 from tests.support import samples
 from tests.support.peer import Refusal

@@ -6,7 +6,7 @@ import sys
 import psutil
 import pytest
 
-from pull2push.runtime.compiler import VERSION
+from pull2push.languages.typescript.compiler import VERSION
 from tests.support import npm
 from tests.support.projects import program
 from tests.support.scripted import diagnostic

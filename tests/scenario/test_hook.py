@@ -174,7 +174,7 @@ def test_the_agent_hears_of_an_event_that_is_too_large(world):
 def test_a_project_with_too_many_files_is_not_passed_as_clean(world, server):
     world.enable({"scripted": server}, extra=ALONE)
     world.write({"pull2push.toml": "", "a.x": "good"} | {f"many/{n}.x": "BAD" for n in range(9)})
-    lower = "from pull2push.runtime import tree; tree.MAX_ENTRIES = 5"
+    lower = "from pull2push.disk import tree; tree.MAX_ENTRIES = 5"
     (world.folder / "sitecustomize.py").write_text(lower)
     agent = world.agent(PYTHONPATH=str(world.folder)).start()
     assert "only 5 files of" in agent.shell()

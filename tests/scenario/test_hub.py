@@ -119,7 +119,7 @@ def test_an_upgrade_gets_its_own_hub_and_stop_ends_both(world, server):
     copy = shutil.copytree(Path(pull2push.__file__).parent, world.folder / "site" / "pull2push")
     world.home.env["PYTHONPATH"] = str(copy.parent)
     old = world.lsp("--agent", server=server)
-    (copy / "runtime" / "engine.py").write_text((copy / "runtime" / "engine.py").read_text() + "\n")
+    (copy / "engine" / "engine.py").write_text((copy / "engine" / "engine.py").read_text() + "\n")
     new = world.lsp("--agent", server=server)
     for client in (old, new):
         client.edit("a.x", "BAD")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pull2push.runtime.link import MAX_BACKLOG
+from pull2push.transport.link import MAX_BACKLOG
 from pull2push.wire.framing import MAX_FRAME, MAX_HEADER
 from tests.support.peer import SILENT, Refusal, wait_until
 from tests.support.scripted import PUBLISH, PULL, full

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from pull2push.runtime.compiler import VERSION
+from pull2push.languages.typescript.compiler import VERSION
 
 TOOLS = Path(os.environ.get("PULL2PUSH_TEST_TOOLS") or Path(__file__).parents[2] / ".tools").resolve()
 # Tests replace HOME and PATH, and npm needs the real ones to find the user's registry and cache.

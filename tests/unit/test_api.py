@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import anyio
 import pytest
 
-from pull2push.runtime.typescript.api import session
+from pull2push.languages.typescript.api import session
 from pull2push.wire.messages import RpcError
 
 

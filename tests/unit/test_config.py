@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from pull2push.config.load import load
+from pull2push.config.presets import PRESETS
 from pull2push.config.write import replace
 from pull2push.home import UserError
-from pull2push.servers.presets import PRESETS
 from tests.support import projects
 from tests.support.projects import write
 

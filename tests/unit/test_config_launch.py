@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from pull2push.config.launch import environment, resolve, skipped
+from pull2push.config.presets import PRESETS
 from pull2push.home import UserError
-from pull2push.servers.presets import PRESETS
 from tests.support import projects
 from tests.support.projects import program, write
 

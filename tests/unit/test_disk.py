@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pull2push.runtime import disk as disks
-from pull2push.runtime.tree import DELETED, Tree, written
+from pull2push.disk import disk as disks
+from pull2push.disk.tree import DELETED, Tree, written
 from tests.support.peer import wait_until
 
 MODES = ["polling", "system events", *["inotify"] * (sys.platform == "linux")]

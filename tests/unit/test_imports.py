@@ -1,6 +1,6 @@
 import pytest
 
-from pull2push.servers.typescript import imports
+from pull2push.languages.typescript import imports
 
 
 @pytest.mark.parametrize(

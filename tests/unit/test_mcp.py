@@ -8,12 +8,12 @@ import os
 import pytest
 from lsprotocol import types
 
+from pull2push.config.presets import PRESETS
 from pull2push.config.schema import parse
 from pull2push.home import UserError
 from pull2push.mcp import catalog, tools
 from pull2push.mcp.imports import respelled
 from pull2push.mcp.plan import Plan
-from pull2push.servers.presets import PRESETS
 from tests.support.mcp import snapshot
 
 NEW = [types.TextEdit(types.Range(types.Position(0, 0), types.Position(0, 3)), "new\n")]

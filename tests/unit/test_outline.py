@@ -1,6 +1,6 @@
 import pytest
 
-from pull2push.servers.typescript.outline import GLOBAL, Outline
+from pull2push.languages.typescript.outline import GLOBAL, Outline
 
 A, B = "export declare const a: number;\n", "export declare const b: number;\n"
 F, G = "export declare function f(x: 1): 1;\n", "export declare function f(x: 2): 2;\n"

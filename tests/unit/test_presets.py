@@ -1,7 +1,7 @@
 import pytest
 
+from pull2push.config.presets import PRESETS, for_command
 from pull2push.core.globs import first_invalid, matches
-from pull2push.servers.presets import PRESETS, for_command
 
 SAMPLES = {
     "typescript": "a.tsx",

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from pull2push.config.presets import PRESETS
 from pull2push.config.roots import project_root, server_root
-from pull2push.servers.presets import PRESETS
 from tests.support.projects import write
 
 

@@ -8,18 +8,19 @@ import anyio
 import anyio.to_thread
 
 from pull2push.agent import report
+from pull2push.backend import file_events
+from pull2push.backend.client import Client, selects
+from pull2push.backend.disk_backend import DiskBackend
 from pull2push.config.load import load
 from pull2push.core.findings import Finding, findings
+from pull2push.disk import files
+from pull2push.disk.baseline import Baseline, Earlier, changed_in_git
+from pull2push.disk.tree import Change, Changes
+from pull2push.engine.engine import Engine
+from pull2push.engine.project import Project, root_of, state_of
 from pull2push.home import UserError
-from pull2push.runtime import files, watching
-from pull2push.runtime.checker import Checker
-from pull2push.runtime.client import Client, selects
-from pull2push.runtime.engine import Engine
-from pull2push.runtime.history import Earlier, History, changed_in_git
-from pull2push.runtime.project import Project, root_of, state_of
-from pull2push.runtime.shared import SharedBackend
-from pull2push.runtime.tree import Change, Changes
-from pull2push.runtime.typescript.access import walk_for
+from pull2push.impact.quick_pass import QuickPass
+from pull2push.languages.typescript.access import analyzer_for
 from pull2push.wire.messages import BAD_SHAPE, Json, RpcError
 from pull2push.wire.uris import inside
 
@@ -65,7 +66,7 @@ async def check(engine: Engine, client: Client, paths: Sequence[str], result: Re
 
 
 async def _changed(project: Project, client: Client, result: Result) -> None:
-    history = await anyio.to_thread.run_sync(History, project.root, client.env)
+    history = await anyio.to_thread.run_sync(Baseline, project.root, client.env)
     changed = await anyio.to_thread.run_sync(changed_in_git, project.root, client.env)
     if changed is None or history.commit is None:
         result.notes.append("There is no git commit to compare with, so the whole project was checked.")
@@ -73,8 +74,10 @@ async def _changed(project: Project, client: Client, result: Result) -> None:
     for backend in project.route(client, changed):
         result.notes += backend.launch.skipped()
         changes: Changes = {path: state_of(path) for path in changed}
-        changes = {path: change for path, change in changes.items() if watching.cares(backend, path, change)}
-        checker = Checker(backend, history, project.engine.start)
+        changes = {
+            path: change for path, change in changes.items() if file_events.cares(backend, path, change)
+        }
+        checker = QuickPass(backend, history, project.engine.start)
         result.progress = checker.progress
         backend.listeners.append(checker.note)
         try:
@@ -111,7 +114,7 @@ async def _named(project: Project, client: Client, paths: list[str], result: Res
     covered: set[str] = set()
     for backend, sources in routes.items():
         result.notes += backend.launch.skipped()
-        own = [p for p in named if p in sources or watching.configures(backend, p)]
+        own = [p for p in named if p in sources or file_events.configures(backend, p)]
         try:
             covered.update(await _sweep(backend, own, folders, result))
         except (UserError, RpcError, *BAD_SHAPE) as error:
@@ -128,7 +131,7 @@ async def _named(project: Project, client: Client, paths: list[str], result: Res
     result.failures += [f"{report.relative(path, result.root)}: {cause}" for path, cause in causes.items()]
 
 
-async def _sweep(backend: SharedBackend, named: list[str], folders: list[str], result: Result) -> list[str]:
+async def _sweep(backend: DiskBackend, named: list[str], folders: list[str], result: Result) -> list[str]:
     """Check these files, and those in these folders that the server takes for the project's."""
 
     async def no_past() -> Earlier:
@@ -137,12 +140,14 @@ async def _sweep(backend: SharedBackend, named: list[str], folders: list[str], r
     backend.holds += 1
     walk = None
     try:
-        walk = await walk_for(backend, no_past)
+        walk = await analyzer_for(backend, no_past)
         await walk.plan(dict, [])
         sources = (
-            await walk.everything() if folders or not all(watching.serves(backend, p) for p in named) else []
+            await walk.everything()
+            if folders or not all(file_events.serves(backend, p) for p in named)
+            else []
         )
-        paths = [p for p in named if p in sources or watching.serves(backend, p)]
+        paths = [p for p in named if p in sources or file_events.serves(backend, p)]
         walk.push_front(
             [*paths, *(path for path in sources if any(inside(folder, path) for folder in folders))]
         )
@@ -155,7 +160,7 @@ async def _sweep(backend: SharedBackend, named: list[str], folders: list[str], r
                 else:
                     text = (files.read(path) or "") if outcome else ""
                     result.files.setdefault(path, []).extend(
-                        findings(path, outcome, text, backend.abilities.encoding)
+                        findings(path, outcome, text, backend.capabilities.encoding)
                     )
         return paths
     finally:
@@ -204,7 +209,7 @@ async def serve(
         known = [glob for s in project.config.servers.values() for glob in (*s.files, *s.project_files)]
         globs = (*known, "*.json", "pull2push.toml", ".gitignore")
         return (not change.ignored and selects(globs, project.root, path)) or any(
-            watching.cares(backend, path, change) for backend in project.backends.values()
+            file_events.cares(backend, path, change) for backend in project.backends.values()
         )
 
     def note(changes: Changes) -> None:

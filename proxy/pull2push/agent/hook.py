@@ -11,17 +11,17 @@ import anyio
 from pull2push.agent import events, output, report
 from pull2push.agent.caller import caller
 from pull2push.agent.events import STEPS, STOPS, Event
-from pull2push.agent.follower import Follower, Step
+from pull2push.agent.state import AgentState, Step
+from pull2push.backend.client import Client, selects
 from pull2push.config.load import load
 from pull2push.config.roots import is_shared
 from pull2push.core.findings import Finding
+from pull2push.disk import files
+from pull2push.disk.ignore import installed
+from pull2push.engine.engine import Engine
+from pull2push.engine.project import root_of
 from pull2push.home import UserError
-from pull2push.runtime import files
-from pull2push.runtime.client import Client, selects
-from pull2push.runtime.engine import Engine
-from pull2push.runtime.ignore import installed
-from pull2push.runtime.process import alive
-from pull2push.runtime.project import root_of
+from pull2push.transport.process import alive
 from pull2push.wire.messages import Json
 
 # Claude Code drops, without a word, the published diagnostics beyond these.
@@ -39,7 +39,7 @@ class _Session:
     began: float
     idle_seconds: float
     used: float = 0
-    agents: dict[str | None, Follower] = field(default_factory=dict)
+    agents: dict[str | None, AgentState] = field(default_factory=dict)
     # The main agent's previous event. A delegated agent's work begins after it.
     main_step: float | None = None
     lock: dict[str | None, anyio.Lock] = field(default_factory=dict)
@@ -117,7 +117,7 @@ class Hooks:
                 step.news = []
             return output.context(event.name, follower.text(step, root))
 
-    def _at_stop(self, follower: Follower, event: Event, step: Step, root: str) -> str:
+    def _at_stop(self, follower: AgentState, event: Event, step: Step, root: str) -> str:
         if any(found.severity == 1 for found in step.news):
             return output.carry_on(follower.text(step, root))
         return output.context(event.name, "\n".join(step.notes))
@@ -136,13 +136,15 @@ class Hooks:
 
     def _follower(
         self, session: _Session, event: Event, clients: list[Client], root: str
-    ) -> tuple[Follower, list[str]]:
+    ) -> tuple[AgentState, list[str]]:
         """The event's agent, following every project that the event names, and the files that it read."""
         # An agent that is first heard of after a step may have written at any time since its process began.
         since = (session.main_step or session.began) if event.may_write else None
         follower = session.agents.pop(event.agent, None)
         if follower is None:
-            follower = Follower((since if event.agent is None else session.main_step or since) or time.time())
+            follower = AgentState(
+                (since if event.agent is None else session.main_step or since) or time.time()
+            )
         session.agents[event.agent] = follower
         if len(session.agents) > _MAX_AGENTS:
             oldest = next(name for name in session.agents if name is not None)

@@ -12,7 +12,7 @@ from pull2push import __version__
 if TYPE_CHECKING:
     from collections.abc import Generator
 
-    from pull2push.install.doctor.verdict import Verdict
+    from pull2push.install.doctor.result import Result
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -41,13 +41,13 @@ def run(args: Namespace) -> int:
     return 1 if failed else 0
 
 
-def _examine() -> "Generator[Verdict]":
+def _examine() -> "Generator[Result]":
     from pull2push.config.load import load
     from pull2push.config.roots import project_root
-    from pull2push.install.doctor import clients, project, trial, typescript
-    from pull2push.install.doctor.verdict import fail
+    from pull2push.install.doctor import clients, project, self_test, typescript
+    from pull2push.install.doctor.result import fail
 
-    if trial.is_sandboxed():
+    if self_test.is_sandboxed():
         text = "Sockets are forbidden here, so nothing was examined. `pull2push check` needs none."
         yield fail("sandbox", text, "pull2push doctor, in a terminal outside the sandbox")
         return
@@ -58,7 +58,7 @@ def _examine() -> "Generator[Verdict]":
     yield from clients.examine(root)
 
 
-def _show(verdict: "Verdict") -> None:
+def _show(verdict: "Result") -> None:
     from pull2push.agent.report import plain
 
     lines = [verdict.text, *([f"To mend: {verdict.mend}"] if verdict.mend else [])]

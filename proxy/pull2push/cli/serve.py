@@ -31,8 +31,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from pull2push.backend.client import Client
     from pull2push.hub import network
-    from pull2push.runtime.client import Client
 
     folders = _folders(args.folders)
     # This refuses an unknown name before anything listens.

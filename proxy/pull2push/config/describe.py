@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pull2push.config.server import Server
 from pull2push.config.values import SEVERITIES, Config
-from pull2push.servers.spec import Server
 
 Keys = tuple[str, ...]
 _BOOKKEEPING = ("enabled", "servers", "trusted", "notices", "errors", "guarded", "layers")

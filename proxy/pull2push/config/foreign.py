@@ -8,9 +8,9 @@ from typing import Any
 
 import yaml
 
+from pull2push.config.presets import PRESETS, preset_of
 from pull2push.config.read import read
 from pull2push.home import UserError
-from pull2push.servers.presets import PRESETS, preset_of
 from pull2push.wire.uris import inside, to_key
 
 _MAX_YAML_VALUES = 100_000

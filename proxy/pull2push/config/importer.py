@@ -9,13 +9,13 @@ from tomlkit.exceptions import TOMLKitError
 
 from pull2push.config import foreign
 from pull2push.config.load import applied, project_file, user_file, users_own, with_text
+from pull2push.config.presets import PRESETS
 from pull2push.config.read import read
 from pull2push.config.schema import checked, parse
 from pull2push.config.values import Config
 from pull2push.config.write import replace
 from pull2push.core.settings import merged
 from pull2push.home import UserError
-from pull2push.servers.presets import PRESETS
 from pull2push.wire.uris import inside
 
 _MAX_SERVERS = 100

@@ -8,11 +8,11 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 
+from pull2push.config.presets import PRESETS, preset_of
 from pull2push.config.roots import is_shared, project_root, upward
+from pull2push.config.server import Server
 from pull2push.config.trust import hint
 from pull2push.home import UserError
-from pull2push.servers.presets import PRESETS, preset_of
-from pull2push.servers.spec import Server
 from pull2push.wire.uris import inside
 
 _WINDOWS = sys.platform == "win32"

@@ -7,11 +7,11 @@ from functools import lru_cache
 from typing import Any
 
 from pull2push.config import trust
+from pull2push.config.presets import PRESETS, extended, preset_of, restricted
 from pull2push.config.read import read
+from pull2push.config.server import Server
 from pull2push.config.values import Config
 from pull2push.home import UserError, folder
-from pull2push.servers.presets import PRESETS, extended, preset_of, restricted
-from pull2push.servers.spec import Server
 
 __all__ = ["Config", "applied", "load", "project_file", "user_file", "users_own", "with_text"]
 

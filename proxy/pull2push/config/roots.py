@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from pull2push.config.read import read
+from pull2push.config.server import Server
 from pull2push.core.globs import matches
 from pull2push.home import UserError
-from pull2push.servers.spec import Server
 from pull2push.wire.uris import inside
 
 _PROJECT_MARKERS = (

@@ -11,12 +11,12 @@ from typing import Any, get_args
 
 from cattrs import BaseValidationError, Converter
 
+from pull2push.config.presets import PRESETS
+from pull2push.config.server import Server
 from pull2push.config.values import SEVERITIES
 from pull2push.core.globs import first_invalid
 from pull2push.core.settings import merged
 from pull2push.home import UserError
-from pull2push.servers.presets import PRESETS
-from pull2push.servers.spec import Server
 
 _MAX_CHARACTERS = 64_000
 _MAX_DEPTH = 32

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from pull2push.config.presets import PRESETS
+from pull2push.config.server import Server
 from pull2push.home import UserError
-from pull2push.servers.presets import PRESETS
-from pull2push.servers.spec import Server
 
 SEVERITIES = {"error": 1, "warning": 2, "information": 3, "hint": 4}
 

@@ -119,7 +119,7 @@ def _joined(first: Any, second: Any) -> Any:
     )
 
 
-class Abilities:
+class ServerCapabilities:
     """What one server process announced, at first or by registration."""
 
     def __init__(self, result: Json | None = None) -> None:

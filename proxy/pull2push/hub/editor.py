@@ -5,12 +5,12 @@ import sys
 
 import anyio
 
+from pull2push.backend.client import Client
+from pull2push.engine import engine as engines
+from pull2push.engine.editor_session import EditorSession
 from pull2push.hub.relay import greeting
-from pull2push.runtime import engine as engines
-from pull2push.runtime.client import Client
-from pull2push.runtime.editor_session import EditorSession
-from pull2push.runtime.link import Link
-from pull2push.runtime.pipes import Pipes
+from pull2push.transport.link import Link
+from pull2push.transport.pipes import Pipes
 from pull2push.wire.framing import FramingError
 
 

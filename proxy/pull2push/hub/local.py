@@ -7,11 +7,11 @@ import threading
 
 import anyio
 
+from pull2push.engine import engine as engines
 from pull2push.hub.relay import Connection
 from pull2push.hub.service import Service
-from pull2push.runtime import engine as engines
-from pull2push.runtime.link import GONE
-from pull2push.runtime.pipes import Pipes
+from pull2push.transport.link import GONE
+from pull2push.transport.pipes import Pipes
 from pull2push.wire.messages import Json
 
 _TICK_SECONDS = 0.01

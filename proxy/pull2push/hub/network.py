@@ -16,15 +16,15 @@ from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocket
 
-from pull2push.hub.websocket import FencedStream
+from pull2push.backend.client import Client
+from pull2push.engine import engine as engines
+from pull2push.engine.agent_session import AgentSession
+from pull2push.engine.editor_session import EditorSession
+from pull2push.hub.websocket import ConfinedStream
 from pull2push.mcp import sdk
-from pull2push.mcp.fence import Fence
+from pull2push.mcp.allowed_roots import AllowedRoots
 from pull2push.mcp.workspace import Workspace
-from pull2push.runtime import engine as engines
-from pull2push.runtime.agent_session import AgentSession
-from pull2push.runtime.client import Client
-from pull2push.runtime.editor_session import EditorSession
-from pull2push.runtime.link import Link
+from pull2push.transport.link import Link
 
 SSE, SSE_MESSAGES, LSP = "/sse", "/sse/messages", "/lsp"
 # A browser cannot set a header on a WebSocket, so it offers the token as a subprotocol.
@@ -49,9 +49,9 @@ class Options:
 class _App:
     def __init__(self, engine: engines.Engine, options: Options) -> None:
         self._engine, self._options = engine, options
-        self._fence = Fence(options.folders)
-        self._client = Client("mcp", os.getpid(), self._fence.folders[0], dict(os.environ), options.names)
-        self._server = sdk.server_for(Workspace(engine, self._client, self._fence))
+        self._allowed = AllowedRoots(options.folders)
+        self._client = Client("mcp", os.getpid(), self._allowed.folders[0], dict(os.environ), options.names)
+        self._server = sdk.server_for(Workspace(engine, self._client, self._allowed))
         self.http = StreamableHTTPSessionManager(self._server, json_response=True, stateless=True)
         self._sse = SseServerTransport(SSE_MESSAGES)
 
@@ -93,7 +93,7 @@ class _App:
     async def _lsp(self, socket: WebSocket) -> None:
         await socket.accept("lsp" if "lsp" in socket.scope["subprotocols"] else None)
         client, editor = replace(self._client, kind="lsp"), self._options.editor
-        stream = FencedStream(socket, self._fence, buffers=editor)
+        stream = ConfinedStream(socket, self._allowed, buffers=editor)
         async with stream:
             session = EditorSession if editor else AgentSession
             await session(self._engine, client, Link("a network client", stream)).run()

@@ -10,12 +10,12 @@ import sys
 import anyio
 import anyio.abc
 
+from pull2push.engine import engine as engines
 from pull2push.hub.address import SECRET_LENGTH
 from pull2push.hub.service import Service
-from pull2push.runtime import engine as engines
-from pull2push.runtime.link import GONE
-from pull2push.runtime.log import log
-from pull2push.runtime.pipes import Pipes
+from pull2push.transport.link import GONE
+from pull2push.transport.log import log
+from pull2push.transport.pipes import Pipes
 from pull2push.wire.framing import Frames, FramingError, frame
 
 LINGER_SECONDS = 3

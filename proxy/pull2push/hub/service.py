@@ -12,13 +12,13 @@ import anyio.abc
 from pull2push import __version__
 from pull2push.agent import check
 from pull2push.agent.hook import Hooks
+from pull2push.backend.client import Client
+from pull2push.engine.agent_session import AgentSession
+from pull2push.engine.engine import Engine
 from pull2push.home import UserError, log_file
-from pull2push.runtime.agent_session import AgentSession
-from pull2push.runtime.client import Client
-from pull2push.runtime.engine import Engine
-from pull2push.runtime.link import Link
-from pull2push.runtime.log import last_errors, log
-from pull2push.runtime.process import memory_mb
+from pull2push.transport.link import Link
+from pull2push.transport.log import last_errors, log
+from pull2push.transport.process import memory_mb
 from pull2push.wire.framing import frame
 from pull2push.wire.messages import Json
 
@@ -87,7 +87,7 @@ class Service:
                 "server": backend.server.name,
                 "root": backend.launch.root,
                 "command": list(backend.command),
-                "version": (backend.abilities.result.get("serverInfo") or {}).get("version"),
+                "version": (backend.capabilities.result.get("serverInfo") or {}).get("version"),
                 "state": "running" if backend.child else "failed" if backend.failure else "stopped",
                 "pid": backend.child and backend.child.pid,
                 "memory_mb": memory_mb(backend.child.pid) if backend.child else 0,

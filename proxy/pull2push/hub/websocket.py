@@ -8,8 +8,8 @@ import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from pull2push.core.settings import section
-from pull2push.mcp.fence import Fence
-from pull2push.runtime import files
+from pull2push.disk import files
+from pull2push.mcp.allowed_roots import AllowedRoots
 from pull2push.wire import messages
 from pull2push.wire import text as texts
 from pull2push.wire.framing import Frames, frame
@@ -32,9 +32,9 @@ _UNSAVED = (
 _WARNING = 2
 
 
-class FencedStream(anyio.abc.ByteStream):
-    def __init__(self, socket: WebSocket, fence: Fence, *, buffers: bool) -> None:
-        self._socket, self._fence = socket, fence
+class ConfinedStream(anyio.abc.ByteStream):
+    def __init__(self, socket: WebSocket, allowed: AllowedRoots, *, buffers: bool) -> None:
+        self._socket, self._allowed = socket, allowed
         self._frames = Frames()
         self._warns_of_unsaved = not buffers
 
@@ -69,7 +69,7 @@ class FencedStream(anyio.abc.ByteStream):
         params = message.params(object)
         if message.method == "initialize":
             params = self._initialization(message.params(dict))
-        if self._fence.trespasses(params):
+        if self._allowed.trespasses(params):
             raise RpcError(messages.REQUEST_FAILED, f"a path {_OUTSIDE}")
         # Built anew, so that a server cannot read a repeated key or an unknown field in its own way.
         return messages.call(message.method, params)
@@ -80,13 +80,13 @@ class FencedStream(anyio.abc.ByteStream):
         given = params.get("rootUri") or to_uri(params.get("rootPath") or "")
         if isinstance(workspace := section(kept, "capabilities.workspace"), dict):
             workspace.pop("configuration", None)
-        return kept | {"rootUri": given or next(iter(folders), to_uri(self._fence.folders[0]))}
+        return kept | {"rootUri": given or next(iter(folders), to_uri(self._allowed.folders[0]))}
 
     async def send(self, item: bytes) -> None:
         self._frames.feed(item)
         for body in self._frames:
-            message = self._fence.pruned(msgspec.json.decode(body))
-            if not self._fence.trespasses(message):
+            message = self._allowed.pruned(msgspec.json.decode(body))
+            if not self._allowed.trespasses(message):
                 await self._emit(messages.encode(message))
             elif "method" not in message:
                 await self._emit(

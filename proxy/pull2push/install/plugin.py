@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from pull2push import __version__
+from pull2push.config.presets import PRESETS
 from pull2push.config.write import replace
 from pull2push.home import folder
 from pull2push.install import bundled, launcher
-from pull2push.servers.presets import PRESETS
 
 _MARKETPLACE = ".claude-plugin/marketplace.json"  # Codex reads this one too.
 

@@ -11,7 +11,7 @@ from pull2push.install.client import MARKETPLACE, Client, Registration
 from pull2push.install.codex import Codex
 from pull2push.install.plan import Plan
 from pull2push.install.record import Home, Original
-from pull2push.runtime import compiler
+from pull2push.languages.typescript import compiler
 
 
 def prepare(

@@ -12,7 +12,7 @@ from pull2push.install.client import Client
 from pull2push.install.homes import KINDS
 from pull2push.install.plan import Plan
 from pull2push.install.record import Original
-from pull2push.runtime import compiler
+from pull2push.languages.typescript import compiler
 
 
 def prepare(plan: Plan, clients: Sequence[Client]) -> None:

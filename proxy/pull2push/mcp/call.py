@@ -9,15 +9,15 @@ import anyio
 from cattrs import BaseValidationError
 from lsprotocol import converters, types
 
+from pull2push.backend.disk_backend import DiskBackend
 from pull2push.config.load import load
+from pull2push.disk import files
+from pull2push.disk.tree import Changes
+from pull2push.engine.project import Project
 from pull2push.home import UserError
+from pull2push.languages.typescript.access import program_of
 from pull2push.mcp.workspace import Workspace
-from pull2push.runtime import files
-from pull2push.runtime.link import Link
-from pull2push.runtime.project import Project
-from pull2push.runtime.shared import SharedBackend
-from pull2push.runtime.tree import Changes
-from pull2push.runtime.typescript.access import program_of
+from pull2push.transport.link import Link
 from pull2push.wire import messages
 from pull2push.wire import text as texts
 from pull2push.wire.messages import BAD_SHAPE, Json, RpcError
@@ -45,7 +45,7 @@ class Call:
         self.changed: set[str] = set()
         self.projects: dict[str, Project] = {}
         self._deadline = 0.0
-        self._held: set[SharedBackend] = set()
+        self._held: set[DiskBackend] = set()
         self._lines: dict[str, list[str]] = {}
 
     def close(self) -> None:
@@ -79,7 +79,7 @@ class Call:
             raise UserError(f"{self.given['file']} is not a file.")
         return path
 
-    async def backends(self, path: str, method: str | None, server: str | None = None) -> list[SharedBackend]:
+    async def backends(self, path: str, method: str | None, server: str | None = None) -> list[DiskBackend]:
         """Those that serve a file and can do this, with the file open. There is at least one."""
         project = await self.project(path)
         serving = project.backends_for(self.workspace.client, path)
@@ -91,9 +91,9 @@ class Call:
             )
         return await self.able(project, [(backend, path) for backend in serving], method)
 
-    async def everywhere(self, method: str | None, server: str | None = None) -> list[SharedBackend]:
+    async def everywhere(self, method: str | None, server: str | None = None) -> list[DiskBackend]:
         """The same for all the workspace folders."""
-        found: list[SharedBackend] = []
+        found: list[DiskBackend] = []
         for folder in self.workspace.folders():
             project = await self.project(folder)
             servers = [s for s in self.workspace.client.servers(project.config) if server in (None, s.name)]
@@ -111,8 +111,8 @@ class Call:
         return found
 
     async def able(
-        self, project: Project, candidates: Iterable[tuple[SharedBackend, str]], method: str | None
-    ) -> list[SharedBackend]:
+        self, project: Project, candidates: Iterable[tuple[DiskBackend, str]], method: str | None
+    ) -> list[DiskBackend]:
         able, failures, unable = [], [], []
         for backend, path in candidates:
             try:
@@ -120,7 +120,7 @@ class Call:
             except UserError as error:
                 failures.append(str(error))
             else:
-                if method is None or backend.abilities.supports(method):
+                if method is None or backend.capabilities.supports(method):
                     able.append(backend)
                 else:
                     unable.append(f"{backend.server.name} does not offer {method}.")
@@ -129,7 +129,7 @@ class Call:
         self.note(*(f"Partial: {failure}" for failure in failures))
         return able
 
-    async def _prepare(self, project: Project, backend: SharedBackend, path: str) -> None:
+    async def _prepare(self, project: Project, backend: DiskBackend, path: str) -> None:
         if backend not in self._held:
             self._held.add(backend)
             backend.holds += 1
@@ -153,17 +153,17 @@ class Call:
                 self._still_loading(backend)
         _loaded.add(link)
 
-    def _patience(self, backend: SharedBackend) -> anyio.CancelScope:
+    def _patience(self, backend: DiskBackend) -> anyio.CancelScope:
         """All of a call's waits for loading share one budget."""
         seconds = load(backend.launch.project).cold_budget_seconds
         self._deadline = self._deadline or anyio.current_time() + seconds
         return anyio.CancelScope(deadline=self._deadline)
 
-    def _still_loading(self, backend: SharedBackend) -> None:
+    def _still_loading(self, backend: DiskBackend) -> None:
         self.partial = True
         self.note(f"Partial: {backend.server.name} is still loading or indexing. Ask again later.")
 
-    async def request(self, backend: SharedBackend, method: str, params: Any) -> Any:
+    async def request(self, backend: DiskBackend, method: str, params: Any) -> Any:
         """The result as JSON. `params` are JSON or one of lsprotocol's types."""
         name, seconds = backend.server.name, load(backend.launch.project).stop_budget_seconds
         if backend.progress:
@@ -182,7 +182,7 @@ class Call:
                     await backend.quiet(backend.server.settle_seconds)
         raise UserError(f"{name} did not answer in {seconds:g} s. Try again, or call `status`.")
 
-    async def ask(self, backend: SharedBackend, method: str, params: Any, *, like: str = "") -> Any:
+    async def ask(self, backend: DiskBackend, method: str, params: Any, *, like: str = "") -> Any:
         """The result in lsprotocol's types: those of the method, or of the standard one that it is like."""
         result = await self.request(backend, method, params)
         return typed({"id": 0, "result": result}, types.METHOD_TO_TYPES[like or method][1]).result

@@ -15,8 +15,8 @@ from pull2push.wire.uris import to_key, to_uri
 
 async def run(tool: Json, server: str, table: Json, call: Call) -> str:
     values = {name: call.given[name] for name in table.get("inputs", ())}
-    fence = call.workspace.fence
-    if fence and fence.trespasses(values):
+    allowed = call.workspace.allowed
+    if allowed and allowed.trespasses(values):
         raise UserError("an argument lies outside the folders that this server was started with.")
     if "symbol" in tool["inputSchema"]["properties"]:
         place = await places.locate(call, None, server)
@@ -42,7 +42,7 @@ async def run(tool: Json, server: str, table: Json, call: Call) -> str:
         await writing.gather(call, backend, plan := writing.new_plan(call), method, params)
         return await writing.finish(call, plan) if plan.paths else "It gave no edits."
     result = await call.request(backend, method, params)
-    if fence and fence.trespasses(result := fence.pruned(result)):
+    if allowed and allowed.trespasses(result := allowed.pruned(result)):
         raise UserError("the answer lies outside the folders that this server was started with.")
     nothing = "Nothing found." if effect == "reads" else "Done."
     return render.block("\n".join(_lines(call, result))) or nothing

@@ -8,12 +8,12 @@ import os
 import re
 from collections.abc import Callable
 
+from pull2push.disk import files
 from pull2push.home import UserError
+from pull2push.languages.typescript.imports import specifiers
+from pull2push.languages.typescript.program import Program
+from pull2push.languages.typescript.snapshot import Import
 from pull2push.mcp.plan import Plan
-from pull2push.runtime import files
-from pull2push.runtime.typescript.program import Program
-from pull2push.runtime.typescript.snapshot import Import
-from pull2push.servers.typescript.imports import specifiers
 from pull2push.wire.uris import inside
 
 _EXTENSION = re.compile(r"(\.d)?\.([cm]?[jt]sx?|json)$")

@@ -24,11 +24,11 @@ async def definition(call: Call) -> str:
     own = {"type": types.TEXT_DOCUMENT_TYPE_DEFINITION, "implementation": types.TEXT_DOCUMENT_IMPLEMENTATION}
     method = own.get(kind, types.TEXT_DOCUMENT_DEFINITION)
     place = await places.locate(call, method)
-    abilities = place.backend.abilities
+    capabilities = place.backend.capabilities
     # For a server that does not tell these from definitions, they are the same.
-    if kind == "declaration" and abilities.supports(types.TEXT_DOCUMENT_DECLARATION):
+    if kind == "declaration" and capabilities.supports(types.TEXT_DOCUMENT_DECLARATION):
         method = types.TEXT_DOCUMENT_DECLARATION
-    elif kind == "source" and section(abilities.static, "experimental.customSourceDefinitionProvider"):
+    elif kind == "source" and section(capabilities.static, "experimental.customSourceDefinitionProvider"):
         method = _SOURCE_DEFINITION
     noun = f"{kind} definition" if kind in ("type", "source") else kind
     return render.listing(call, noun, await _targets(call, place, method))
@@ -78,7 +78,7 @@ async def type_hierarchy(call: Call) -> str:
     direction, parts = call.given["direction"], []
     found: list[Spot] | None
     for side in ("supertypes", "subtypes") if direction == "both" else (direction,):
-        if place.backend.abilities.supports(types.TEXT_DOCUMENT_PREPARE_TYPE_HIERARCHY):
+        if place.backend.capabilities.supports(types.TEXT_DOCUMENT_PREPARE_TYPE_HIERARCHY):
             found = await _relatives(call, place, side)
         else:
             found = await _derived_relatives(call, place, side)
@@ -105,7 +105,7 @@ async def _derived_relatives(call: Call, place: Place, side: str) -> list[Spot] 
     """For a server without type hierarchies, such as TypeScript 7. None if there is no other way."""
     backend, own = place.backend, await places.definitions(call, place)
     if side == "subtypes":
-        if not backend.abilities.supports(types.TEXT_DOCUMENT_IMPLEMENTATION):
+        if not backend.capabilities.supports(types.TEXT_DOCUMENT_IMPLEMENTATION):
             return None
         found = await _targets(call, place, types.TEXT_DOCUMENT_IMPLEMENTATION)
         return [at for at in found if at not in own]
@@ -151,7 +151,7 @@ async def hover(call: Call) -> str:
 
 
 async def _signatures(call: Call, place: Place) -> str:
-    if not place.backend.abilities.supports(types.TEXT_DOCUMENT_SIGNATURE_HELP):
+    if not place.backend.capabilities.supports(types.TEXT_DOCUMENT_SIGNATURE_HELP):
         return ""
     line, column = render.source(call, place.at)
     if opening := re.match(r"[\w$]+\(", line[column:]):  # help is given inside the brackets
@@ -167,7 +167,7 @@ async def _signatures(call: Call, place: Place) -> str:
 
 async def _members(call: Call, place: Place) -> str:
     backend, method = place.backend, types.TEXT_DOCUMENT_TYPE_DEFINITION
-    homes = await _targets(call, place, method) if backend.abilities.supports(method) else []
+    homes = await _targets(call, place, method) if backend.capabilities.supports(method) else []
     members = []
     for home in render.visible(call, homes or await places.definitions(call, place))[:1]:
         known = await places.outline(call, backend, home.path)

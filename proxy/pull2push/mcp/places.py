@@ -8,13 +8,13 @@ from typing import TypeVar
 
 from lsprotocol import types
 
+from pull2push.backend.disk_backend import DiskBackend
+from pull2push.disk import files
+from pull2push.disk.ignore import installed
 from pull2push.home import UserError
 from pull2push.mcp import render
 from pull2push.mcp.call import ENCODING, Call
 from pull2push.mcp.render import Spot
-from pull2push.runtime import files
-from pull2push.runtime.ignore import installed
-from pull2push.runtime.shared import SharedBackend
 from pull2push.wire import text as texts
 from pull2push.wire.uris import to_key, to_uri
 
@@ -25,7 +25,7 @@ _NOWHERE = types.Range(types.Position(0, 0), types.Position(0, 0))
 
 @dataclass(frozen=True)
 class Place:
-    backend: SharedBackend
+    backend: DiskBackend
     at: Spot
 
     @property
@@ -79,7 +79,7 @@ async def locate(call: Call, method: str | None, server: str | None = None) -> P
     return Place((await call.backends(files.real(at.path), method, server))[0], at)
 
 
-async def in_file(call: Call, backend: SharedBackend, path: str) -> Spot:
+async def in_file(call: Call, backend: DiskBackend, path: str) -> Spot:
     name, column = call.given.get("symbol"), call.given.get("column")
     line = line_number(call, path, "line")
     if line is not None and column:
@@ -92,7 +92,7 @@ async def in_file(call: Call, backend: SharedBackend, path: str) -> Spot:
             return min(uses, key=lambda use: (use > at, abs(use.character - at.character)))
     assert name
     found: list[Spot] = []
-    if line is None and backend.abilities.supports(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL):
+    if line is None and backend.capabilities.supports(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL):
         found = [_on_name(call, each) for each in await outline(call, backend, path) if each.is_named(name)]
     everywhere = range(len(call.lines(path)))
     found = found or list(
@@ -116,7 +116,7 @@ def line_number(call: Call, path: str, key: str) -> int | None:
 
 
 async def definitions(call: Call, place: Place) -> list[Spot]:
-    if not place.backend.abilities.supports(types.TEXT_DOCUMENT_DEFINITION):
+    if not place.backend.capabilities.supports(types.TEXT_DOCUMENT_DEFINITION):
         return []
     place.backend.show(place.at.path)
     params = place.params(types.DefinitionParams)
@@ -143,7 +143,7 @@ async def _single(call: Call, candidates: Sequence[Place]) -> Spot:
     return distinct[0]
 
 
-async def outline(call: Call, backend: SharedBackend, path: str) -> list[Symbol]:
+async def outline(call: Call, backend: DiskBackend, path: str) -> list[Symbol]:
     def flat(
         items: Sequence[types.DocumentSymbol | types.SymbolInformation], *parents: str
     ) -> Iterator[Symbol]:
@@ -162,7 +162,7 @@ async def outline(call: Call, backend: SharedBackend, path: str) -> list[Symbol]
     return sorted(flat(found or ()), key=lambda each: each.at)
 
 
-async def search(call: Call, query: str) -> list[tuple[SharedBackend, Symbol]]:
+async def search(call: Call, query: str) -> list[tuple[DiskBackend, Symbol]]:
     found = [
         (backend, _symbol(item))
         for backend in await call.everywhere(types.WORKSPACE_SYMBOL)

@@ -10,8 +10,8 @@ from functools import partial
 
 from lsprotocol import types
 
+from pull2push.disk import files
 from pull2push.home import UserError
-from pull2push.runtime import files
 from pull2push.wire import text as texts
 from pull2push.wire.uris import inside, to_key
 

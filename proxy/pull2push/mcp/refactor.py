@@ -9,17 +9,17 @@ import anyio
 from lsprotocol import types
 
 from pull2push.agent import report
+from pull2push.backend.disk_backend import DiskBackend
 from pull2push.config.load import load
 from pull2push.core.settings import section
+from pull2push.disk import files
+from pull2push.disk.ignore import installed
 from pull2push.home import UserError
+from pull2push.languages.typescript.access import program_of
 from pull2push.mcp import imports, places, render, writing
 from pull2push.mcp.call import ENCODING, Call, converter, typed
 from pull2push.mcp.places import Place
 from pull2push.mcp.plan import Plan
-from pull2push.runtime import files
-from pull2push.runtime.ignore import installed
-from pull2push.runtime.shared import SharedBackend
-from pull2push.runtime.typescript.access import program_of
 from pull2push.wire import text as texts
 from pull2push.wire.messages import Json
 from pull2push.wire.uris import inside, to_uri
@@ -31,7 +31,7 @@ _WILL_RENAME = types.WORKSPACE_WILL_RENAME_FILES
 # A command's edits are known only once it has run. Those of other kinds may do more than ask for edits.
 _PREVIEWED = ("quickfix", "refactor", "source.organizeImports", "source.fixAll")
 
-Offer = tuple[SharedBackend, types.CodeAction]
+Offer = tuple[DiskBackend, types.CodeAction]
 
 
 async def rename(call: Call) -> str:
@@ -43,7 +43,7 @@ async def rename(call: Call) -> str:
     params = place.params(types.RenameParams, new_name=name)
     plan.add(await call.ask(place.backend, types.TEXT_DOCUMENT_RENAME, params))
     # To rename a module, rust-analyzer only moves its file, and counts on being asked for the rest.
-    if plan.moves and not plan.edited and place.backend.abilities.supports(_WILL_RENAME):
+    if plan.moves and not plan.edited and place.backend.capabilities.supports(_WILL_RENAME):
         await _update_importers(call, place.backend, plan)
     if not plan.paths:
         raise UserError(f"nothing was renamed: the server has no edits for {render.line(call, place.at)}")
@@ -93,7 +93,7 @@ async def rename_file(call: Call) -> str:
     return await writing.finish(call, plan)
 
 
-async def _update_importers(call: Call, backend: SharedBackend, plan: Plan) -> None:
+async def _update_importers(call: Call, backend: DiskBackend, plan: Plan) -> None:
     params = types.RenameFilesParams([types.FileRename(to_uri(old), to_uri(new)) for old, new in plan.moves])
     plan.add(await call.ask(backend, _WILL_RENAME, params))
 
@@ -131,7 +131,7 @@ async def code_actions(call: Call) -> str:
     return listing if offers else "No actions found." + " Leave out `kind` to see every kind." * bool(kind)
 
 
-async def _actions(call: Call, backend: SharedBackend, path: str) -> list[types.CodeAction]:
+async def _actions(call: Call, backend: DiskBackend, path: str) -> list[types.CodeAction]:
     span, kind = _lines(call, path), call.given.get("kind")
     if "symbol" in call.given or {"line", "column"} <= call.given.keys():
         start = Place(backend, await places.in_file(call, backend, path)).position
@@ -161,9 +161,9 @@ async def _actions(call: Call, backend: SharedBackend, path: str) -> list[types.
     return list(actions.values())
 
 
-async def _act(call: Call, backend: SharedBackend, action: types.CodeAction) -> str:
+async def _act(call: Call, backend: DiskBackend, action: types.CodeAction) -> str:
     plan = writing.new_plan(call)
-    resolves = section(backend.abilities.static, "codeActionProvider.resolveProvider")
+    resolves = section(backend.capabilities.static, "codeActionProvider.resolveProvider")
     if resolves and action.edit is None and action.data is not None:
         action = await call.ask(backend, types.CODE_ACTION_RESOLVE, action)
     plan.add(action.edit)

@@ -1,4 +1,4 @@
-"""Answers as short text."""
+"""ServerRequests as short text."""
 
 import os
 from collections.abc import Iterable, Sequence

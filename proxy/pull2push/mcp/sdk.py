@@ -39,7 +39,7 @@ def _refused_as(code: int) -> Iterator[None]:
 
 def server_for(workspace: Workspace) -> Server[Any]:
     # A network client's roots are folders of its own machine.
-    knows_roots = workspace.fence is not None
+    knows_roots = workspace.allowed is not None
 
     async def learn_roots(context: Context) -> None:
         nonlocal knows_roots
@@ -56,7 +56,7 @@ def server_for(workspace: Workspace) -> Server[Any]:
 
     async def roots_changed(_: Context, __: Any) -> None:
         nonlocal knows_roots
-        knows_roots = workspace.fence is not None
+        knows_roots = workspace.allowed is not None
 
     async def listing(context: Context, _: Any) -> Json:
         await learn_roots(context)

@@ -9,10 +9,10 @@ from pull2push.agent import report
 from pull2push.agent.check import Result, check
 from pull2push.config.load import load
 from pull2push.config.values import SEVERITIES
+from pull2push.engine.project import root_of
 from pull2push.home import UserError, log_file
 from pull2push.mcp import render
 from pull2push.mcp.call import Call
-from pull2push.runtime.project import root_of
 from pull2push.wire.uris import inside
 
 _MAX_FAILURES = 5
@@ -86,7 +86,7 @@ async def status(call: Call) -> str:
         if backend.launch.project in roots and (backend.starts or backend.running or backend.failure):
             busy = "loading" if backend.progress or not backend.link else "ready"
             state = busy if backend.child else f"failed: {backend.failure}" if backend.failure else "stopped"
-            version = (backend.abilities.result.get("serverInfo") or {}).get("version") or ""
+            version = (backend.capabilities.result.get("serverInfo") or {}).get("version") or ""
             lines.append(
                 report.plain(f"{backend.server.name} {version[:40]} for {backend.launch.root}: {state}")
             )

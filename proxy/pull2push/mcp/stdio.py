@@ -14,7 +14,7 @@ from pull2push.core.settings import section
 from pull2push.home import UserError
 from pull2push.mcp import catalog
 from pull2push.mcp.workspace import Workspace
-from pull2push.runtime.link import GONE
+from pull2push.transport.link import GONE
 from pull2push.wire import messages
 from pull2push.wire.framing import Frames, frame
 from pull2push.wire.messages import BAD_SHAPE, Json, Message

@@ -9,7 +9,7 @@ from pull2push.home import UserError, log_file
 from pull2push.mcp import catalog, extensions, navigate, refactor, render, state
 from pull2push.mcp.call import Call
 from pull2push.mcp.workspace import Workspace
-from pull2push.runtime.log import log
+from pull2push.transport.log import log
 from pull2push.wire.messages import Json, RpcError
 
 _MAX_STRING, _MAX_ITEMS = 4096, 1000

@@ -4,17 +4,17 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 
 from pull2push.agent import report
+from pull2push.backend.client import Client
 from pull2push.config.load import load
 from pull2push.config.roots import is_shared
+from pull2push.config.server import Server
 from pull2push.core.findings import Finding
+from pull2push.disk import files
+from pull2push.engine.engine import Engine
+from pull2push.engine.project import Project, root_of
+from pull2push.engine.session import folders_of
 from pull2push.home import UserError
-from pull2push.mcp.fence import Fence
-from pull2push.runtime import files
-from pull2push.runtime.client import Client
-from pull2push.runtime.engine import Engine
-from pull2push.runtime.project import Project, root_of
-from pull2push.runtime.session import folders_of
-from pull2push.servers.spec import Server
+from pull2push.mcp.allowed_roots import AllowedRoots
 from pull2push.wire.uris import inside, to_key
 
 MAX_FOLDERS = 32
@@ -22,17 +22,17 @@ _PATH, _REGISTERED, _ROOT = "a path in a call", "registration", "the client's ro
 
 
 class Workspace:
-    def __init__(self, engine: Engine, client: Client, fence: Fence | None = None) -> None:
-        self.engine, self.client, self.fence = engine, client, fence
+    def __init__(self, engine: Engine, client: Client, allowed: AllowedRoots | None = None) -> None:
+        self.engine, self.client, self.allowed = engine, client, allowed
         self._cwd = files.real(client.cwd)
-        # Answers name files relative to this.
-        self.base = self._cwd if fence else root_of(self._cwd)
+        # ServerRequests name files relative to this.
+        self.base = self._cwd if allowed else root_of(self._cwd)
         # Hears of the new errors that a writing tool has reported.
         self.on_told: Callable[[Sequence[Finding]], None] | None = None
         self._held: dict[str, set[str]] = {}
         self._projects: set[Project] = set()
-        if fence:
-            self._held = {folder: {"the command line"} for folder in fence.folders}
+        if allowed:
+            self._held = {folder: {"the command line"} for folder in allowed.folders}
         elif not is_shared(self.base):
             self._held[self.base] = {"the working directory"}
 
@@ -53,7 +53,7 @@ class Workspace:
         return any(inside(folder, path) for folder in self.folders())
 
     def may_show(self, path: str) -> bool:
-        return self.fence is None or self.fence.admits(path)
+        return self.allowed is None or self.allowed.admits(path)
 
     def shown(self, path: str) -> str:
         return report.relative(path, self.base)

@@ -10,20 +10,20 @@ import anyio.to_thread
 from lsprotocol import types
 
 from pull2push.agent import report
-from pull2push.agent.follower import Follower, Step
+from pull2push.agent.state import AgentState, Step
+from pull2push.backend.backend import refuse_edit
+from pull2push.backend.disk_backend import DiskBackend
 from pull2push.config import trust
 from pull2push.config.load import load
+from pull2push.disk.ignore import installed
 from pull2push.home import UserError
 from pull2push.mcp import render
 from pull2push.mcp.call import ENCODING, Call, typed
 from pull2push.mcp.plan import Plan, changed_meanwhile
-from pull2push.runtime.backend import refuse_edit
-from pull2push.runtime.ignore import installed
-from pull2push.runtime.shared import SharedBackend
 from pull2push.wire.messages import Json
 
 _MAX_NAMED = 20
-_commanding: WeakKeyDictionary[SharedBackend, anyio.Lock] = WeakKeyDictionary()
+_commanding: WeakKeyDictionary[DiskBackend, anyio.Lock] = WeakKeyDictionary()
 
 
 def new_plan(call: Call) -> Plan:
@@ -36,12 +36,12 @@ def new_plan(call: Call) -> Plan:
     return Plan(admit, ENCODING)
 
 
-def require_trust(backend: SharedBackend, what: str) -> None:
+def require_trust(backend: DiskBackend, what: str) -> None:
     if not backend.launch.trusted:
         raise UserError(f"{what} may run the project's own code. {trust.hint(backend.launch.project)}")
 
 
-async def gather(call: Call, backend: SharedBackend, plan: Plan, method: str, params: Any) -> None:
+async def gather(call: Call, backend: DiskBackend, plan: Plan, method: str, params: Any) -> None:
     """Make a request during which the server may ask for edits. They go into the plan."""
     asked: list[Json] = []
     applying = bool(call.given.get("apply"))
@@ -99,8 +99,8 @@ def _check_unchanged(call: Call, paths: Sequence[str]) -> None:
         raise UserError(f"nothing was written: {changed_meanwhile(min(stale))}")
 
 
-async def _follow(call: Call, since: float, reading: Sequence[str]) -> tuple[Follower, Step]:
-    follower, clients = Follower(since), [call.workspace.client]
+async def _follow(call: Call, since: float, reading: Sequence[str]) -> tuple[AgentState, Step]:
+    follower, clients = AgentState(since), [call.workspace.client]
     try:
         for project in call.projects.values():
             follower.join(project, clients, None, {})

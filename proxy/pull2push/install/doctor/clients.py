@@ -12,12 +12,12 @@ from pull2push.install import homes, plugin, preferences, record
 from pull2push.install.claude import Claude
 from pull2push.install.client import MARKETPLACE, Client, Registration
 from pull2push.install.codex import Codex
-from pull2push.install.doctor.verdict import Verdict, edit, fail, word
+from pull2push.install.doctor.result import Result, edit, fail, word
 
 _PARTS = {"claude": "a language server, hooks and MCP tools", "codex": "hooks, MCP tools and a skill"}
 
 
-def examine(project: str) -> Iterator[Verdict]:
+def examine(project: str) -> Iterator[Result]:
     try:
         made = record.load()
     except UserError as error:
@@ -27,7 +27,7 @@ def examine(project: str) -> Iterator[Verdict]:
     for name, kind in homes.KINDS.items():
         if not any(isinstance(client, kind) for client in clients):
             text = f"`{name}` is not on PATH. Once it is, `pull2push setup` adds {_PARTS[name]}."
-            yield Verdict("note", kind.title, text)
+            yield Result("note", kind.title, text)
     for client in clients:
         try:
             yield from _examine(client, project, recorded=str(client.folder) in made.homes)
@@ -35,7 +35,7 @@ def examine(project: str) -> Iterator[Verdict]:
             yield fail(client.title, error, f"{client.program} update")
 
 
-def _examine(client: Client, project: str, *, recorded: bool) -> Iterator[Verdict]:
+def _examine(client: Client, project: str, *, recorded: bool) -> Iterator[Result]:
     setup = _setup(client)
     try:
         client.settings()
@@ -49,13 +49,13 @@ def _examine(client: Client, project: str, *, recorded: bool) -> Iterator[Verdic
     found = client.registration()
     if not (found.marketplace or recorded):
         text = f"Not set up in {client.folder}. `{setup}` adds {_PARTS[client.program]}."
-        yield Verdict("note", client.title, text)
+        yield Result("note", client.title, text)
     elif fault := _fault(client, found):
         foreign = found.marketplace and not found.is_from(plugin.location(client.program))
         first = f"{client.program} plugin marketplace remove {MARKETPLACE}; " if foreign else ""
         yield fail(client.title, f"In {client.folder}, {fault}.", first + setup)
     else:
-        yield Verdict("ok", client.title, f"The plugin in {client.folder} starts pull2push {__version__}.")
+        yield Result("ok", client.title, f"The plugin in {client.folder} starts pull2push {__version__}.")
         if isinstance(client, Claude):
             yield from _claude(client, project)
         if isinstance(client, Codex):
@@ -100,7 +100,7 @@ def _language_ids() -> dict[str, str] | None:
         return None
 
 
-def _claude(client: Claude, project: str) -> Iterator[Verdict]:
+def _claude(client: Claude, project: str) -> Iterator[Result]:
     mend = edit(client.settings_path)
     if client.settings().get("disableAllHooks"):
         yield fail(client.title, "`disableAllHooks` is set, so errors come a step late or never.", mend)
@@ -116,13 +116,13 @@ def _claude(client: Claude, project: str) -> Iterator[Verdict]:
         elif project_root(os.path.realpath(rival.project)) == project:
             yield fail(client.title, text, f"in {rival.project}: {rival.disable}")
         else:
-            yield Verdict("note", client.title, f"In {rival.project}, {text}", f"there: {rival.disable}")
+            yield Result("note", client.title, f"In {rival.project}, {text}", f"there: {rival.disable}")
 
 
-def _approval(client: Codex) -> Verdict:
+def _approval(client: Codex) -> Result:
     if not (hooks := client.hooks()):
         return fail(client.title, "Its hooks are turned off.", "codex features enable hooks")
     if skipped := client.unapproved_hooks(hooks):
         text = f"It silently skips the hooks that you have not approved: {', '.join(skipped)}."
         return fail(client.title, text, "start codex, open /hooks, and approve those of pull2push")
-    return Verdict("ok", client.title, f"Its {len(hooks)} hooks are approved.")
+    return Result("ok", client.title, f"Its {len(hooks)} hooks are approved.")

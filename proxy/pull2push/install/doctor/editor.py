@@ -9,11 +9,11 @@ import anyio
 from lsprotocol import converters
 from lsprotocol import types as lsp
 
+from pull2push.config.presets import PRESETS
 from pull2push.home import UserError
 from pull2push.install.doctor.sample import CALLER, CODE, EDITED, Sample
-from pull2push.runtime.link import Link
-from pull2push.runtime.process import spawn
-from pull2push.servers.presets import PRESETS
+from pull2push.transport.link import Link
+from pull2push.transport.process import spawn
 from pull2push.wire import messages
 from pull2push.wire.framing import FramingError
 from pull2push.wire.messages import Message, RpcError

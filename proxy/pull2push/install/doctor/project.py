@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from pull2push.config import launch, trust
 from pull2push.config.load import Config, project_file, user_file
+from pull2push.config.server import Server
 from pull2push.home import UserError
-from pull2push.install.doctor.verdict import Verdict, edit, fail, unset
-from pull2push.servers.spec import Server
+from pull2push.install.doctor.result import Result, edit, fail, unset
 
 _TRUST = "pull2push trust"
 
 
-def examine(project: str, config: Config) -> Iterator[Verdict]:
+def examine(project: str, config: Config) -> Iterator[Result]:
     yield from _configuration(project, config)
     yield from _trust(project, config)
     for name in config.enabled:
@@ -20,7 +20,7 @@ def examine(project: str, config: Config) -> Iterator[Verdict]:
             yield _server(config.servers[name], project, config.trusted)
 
 
-def _configuration(project: str, config: Config) -> Iterator[Verdict]:
+def _configuration(project: str, config: Config) -> Iterator[Result]:
     files = (project_file(project), trust.store_file())
     for mistake in config.errors:
         path = next((path for path in files if mistake.startswith(path)), user_file())
@@ -34,26 +34,26 @@ def _configuration(project: str, config: Config) -> Iterator[Verdict]:
         yield fail("passthrough", text, unset("TSGO_PULL_TO_PUSH"))
     if not config.errors:
         source = " and ".join(config.layers) or "the defaults"
-        yield Verdict("ok", "config", f"Enabled by {source}: {', '.join(config.enabled) or 'no server'}.")
+        yield Result("ok", "config", f"Enabled by {source}: {', '.join(config.enabled) or 'no server'}.")
 
 
-def _trust(project: str, config: Config) -> Iterator[Verdict]:
+def _trust(project: str, config: Config) -> Iterator[Result]:
     if config.trusted:
-        yield Verdict("ok", "trust", f"{project} is trusted.")
+        yield Result("ok", "trust", f"{project} is trusted.")
         return
     skipped = [launch.skipped(config.servers[name], project, os.environ) for name in config.enabled]
     notices = [notice for notice in (*config.notices, *skipped) if notice and notice not in config.errors]
     for notice in notices:
-        yield Verdict("note", "trust", notice.removesuffix(trust.hint(project)).strip(), _TRUST)
+        yield Result("note", "trust", notice.removesuffix(trust.hint(project)).strip(), _TRUST)
     if not notices:
-        yield Verdict("ok", "trust", f"{project} is not trusted, so none of its code runs.")
+        yield Result("ok", "trust", f"{project} is not trusted, so none of its code runs.")
 
 
-def _server(server: Server, project: str, trusted: bool) -> Verdict:
+def _server(server: Server, project: str, trusted: bool) -> Result:
     """It is looked for, and not started. The first search says whether trust would help."""
     for assumed, mend in ((True, server.install_hint or "pull2push config show"), (trusted, _TRUST)):
         try:
             command = launch.resolve(server, project, os.environ, trusted=assumed) or server.command
         except UserError as error:
             return fail("server", error, mend)
-    return Verdict("ok", "server", f"{server.name}: {command[0]}")
+    return Result("ok", "server", f"{server.name}: {command[0]}")

@@ -9,12 +9,12 @@ from pull2push.config import launch
 from pull2push.config.load import Config
 from pull2push.config.roots import upward
 from pull2push.home import UserError
-from pull2push.install.doctor import sample, trial
-from pull2push.install.doctor.verdict import Verdict, edit, fail, unset, word
-from pull2push.runtime import compiler
+from pull2push.install.doctor import sample, self_test
+from pull2push.install.doctor.result import Result, edit, fail, unset, word
+from pull2push.languages.typescript import compiler
 
 
-def examine(project: str, config: Config) -> Iterator[Verdict]:
+def examine(project: str, config: Config) -> Iterator[Result]:
     server, env = config.servers["typescript"], os.environ
     origin, mend = _choice(config)
     try:
@@ -24,9 +24,9 @@ def examine(project: str, config: Config) -> Iterator[Verdict]:
         return
     if not chosen and not compiler.installed():
         if server.name not in config.enabled:
-            yield Verdict("note", "compiler", "TypeScript is not enabled, so no error was planted.")
+            yield Result("note", "compiler", "TypeScript is not enabled, so no error was planted.")
             return
-        yield Verdict("note", "compiler", f"Installing a private TypeScript {compiler.VERSION} with npm.")
+        yield Result("note", "compiler", f"Installing a private TypeScript {compiler.VERSION} with npm.")
     try:
         command = chosen or (compiler.install(env), *server.command[1:])
     except UserError as error:
@@ -37,15 +37,15 @@ def examine(project: str, config: Config) -> Iterator[Verdict]:
     with sample.scratch(command) as folder:
         inner = launch.environment(server, project, env, trusted=config.trusted)
         try:
-            bare = trial.bare(folder, command, inner)
+            bare = self_test.bare(folder, command, inner)
         except UserError as error:
             yield fail("compiler", f"{command[0]}, {origin}, does not serve LSP: {error}", mend)
             return
-        yield Verdict("ok", "compiler", f"TypeScript {bare.version}, {origin}: {command[0]}")
+        yield Result("ok", "compiler", f"TypeScript {bare.version}, {origin}: {command[0]}")
         yield from _difference(project, bare.version)
-        yield Verdict("ok", "planted", sample.PLANTED)
+        yield Result("ok", "planted", sample.PLANTED)
         yield _need(pushes=bare.pushed is not None)
-        yield from trial.through_pull2push(folder, inner)
+        yield from self_test.through_pull2push(folder, inner)
 
 
 def _choice(config: Config) -> tuple[str, str]:
@@ -58,14 +58,14 @@ def _choice(config: Config) -> tuple[str, str]:
     return "the project's own", "npm install"
 
 
-def _need(*, pushes: bool) -> Verdict:
+def _need(*, pushes: bool) -> Result:
     if pushes:
         text = "It now pushes its errors by itself, so an editor no longer needs the adapter."
-        return Verdict("note", "bare server", f"{text} Agents still gain from the hook and MCP.")
-    return Verdict("ok", "bare server", "It pushed nothing, so it still needs the adapter.")
+        return Result("note", "bare server", f"{text} Agents still gain from the hook and MCP.")
+    return Result("ok", "bare server", "It pushed nothing, so it still needs the adapter.")
 
 
-def _difference(project: str, running: str | None) -> Iterator[Verdict]:
+def _difference(project: str, running: str | None) -> Iterator[Result]:
     for folder in upward(os.getcwd()):
         try:
             own = str(
@@ -77,5 +77,5 @@ def _difference(project: str, running: str | None) -> Iterator[Verdict]:
             continue
         if own != running:
             text = f"The project has TypeScript {own[:40]}, so its build may report other errors."
-            yield Verdict("note", "compiler", text)
+            yield Result("note", "compiler", text)
         return

@@ -1,0 +1,1 @@
+"""One language server as its clients see it, across its processes."""

@@ -1,0 +1,59 @@
+"""Which changes on disk matter to a backend, and telling it of them."""
+
+import os
+
+from pull2push.backend.backend import Backend
+from pull2push.backend.client import selects
+from pull2push.core.capabilities import WATCH
+from pull2push.disk.ignore import installed
+from pull2push.disk.tree import CREATED, Change, Changes
+from pull2push.wire import messages
+from pull2push.wire.uris import to_uri
+
+_CACHES = (".cache", ".vite", "__py", ".ruff_cache", ".mypy_cache", ".pytest_cache")
+
+
+def serves(backend: Backend, path: str) -> bool:
+    """Whether this is one of the server's source files."""
+    server = backend.server
+    if server.files == ("*",):  # or the server's own log would set off a check, and that check the next
+        return os.path.splitext(path)[1] in backend.suffixes
+    return selects(server.files, backend.launch.project, path)
+
+
+def configures(backend: Backend, path: str) -> bool:
+    return selects(backend.server.project_files, backend.launch.project, path)
+
+
+def cares(backend: Backend, path: str, change: Change) -> bool:
+    server = backend.server
+    if server.build_folders and _is_built(backend, path, change):
+        # Or its build would set off a check, and that check the next build. Roslyn reads a restore's result.
+        asked = change.ignored and not (change.folder or serves(backend, path))
+        return asked and backend.capabilities.watches(path, change.kind)
+    if change.folder:  # the files of a source folder are reported one by one
+        cache = any(part.startswith(_CACHES) for part in path.split(os.sep)[-2:])
+        return change.ignored and server.crosses_files and not cache
+    if serves(backend, path) or configures(backend, path):
+        return True
+    # TypeScript 7 imports JSON, and its own globs take in every file of a distant parent folder.
+    if server.is_typescript:
+        return path.endswith(".json")
+    return backend.capabilities.watches(path, change.kind) and not (installed(path) and path.endswith(".pyc"))
+
+
+def _is_built(backend: Backend, path: str, change: Change) -> bool:
+    """Deeper than the root, a folder of such a name that git does not ignore may hold source."""
+    parts = path.removeprefix(backend.launch.root + os.sep).split(os.sep)
+    return any(part in backend.server.build_folders for part in (parts if change.ignored else parts[:1]))
+
+
+def send(backend: Backend, changes: Changes) -> None:
+    """Pass on changes, and check again whatever is shown."""
+    events = [{"uri": to_uri(path), "type": change.kind} for path, change in changes.items()]
+    backend.notify_if_running(messages.call(WATCH, {"changes": events}))
+    # An open document hides its file, so saving one changes nothing for the server.
+    if any(path not in backend.documents or change.kind == CREATED for path, change in changes.items()):
+        backend.dialect.disk_changed()
+        backend.heard()
+        backend.puller.invalidate()

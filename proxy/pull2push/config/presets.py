@@ -1,0 +1,58 @@
+"""The servers that need no configuration, and how a table of settings extends one."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pull2push.config.server import Server
+from pull2push.core.settings import merged
+
+
+def extended(server: Server, table: Mapping[str, Any]) -> Server:
+    values = {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}
+    added = (f"*{suffix}" for suffix in table.get("language_ids", ()) if suffix not in server.language_ids)
+    values.setdefault("files", tuple(dict.fromkeys([*server.files, *added])))
+    return Server(**merged(vars(server), values))
+
+
+def _tables(name: str) -> dict[str, Any]:
+    with open(os.path.join(os.path.dirname(__file__), name), "rb") as file:
+        return tomllib.load(file)
+
+
+_EXTENSIONS = _tables("extensions.toml")
+PRESETS = {
+    name: extended(Server(name, extensions=_EXTENSIONS.get(name, {})), table)
+    for name, table in _tables("presets.toml").items()
+}
+
+
+def _program(command: Sequence[str]) -> str:
+    return re.sub(r"^.*[/\\]|\.(exe|cmd|bat)$", "", command[0].lower())
+
+
+def preset_of(command: Sequence[str]) -> Server | None:
+    """The preset whose executable this command starts."""
+    program = _program(command)
+    if program in ("tsc", "tsgo"):
+        return PRESETS["typescript"] if "--lsp" in command else None
+    # Distributions add the version to the name, as in clangd-19.
+    program = re.sub(r"-\d+$", "", program)
+    return next((preset for preset in PRESETS.values() if _program(preset.command) == program), None)
+
+
+def restricted(server: Server) -> Server:
+    """The server for an untrusted project: told so, if it has an option for that."""
+    if preset_of(server.command) is PRESETS["ty"]:
+        return extended(server, {"initialization_options": {"untrustedWorkspace": True}})
+    return server
+
+
+def for_command(command: Sequence[str]) -> Server:
+    """The server for `lsp -- COMMAND`. Its client chose it, so it gets every file that it can survive."""
+    server = preset_of(command) or Server(_program(command))
+    files = server.files if server.is_typescript else ("*",)
+    return replace(server, command=tuple(command), files=files)

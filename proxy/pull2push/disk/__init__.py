@@ -1,0 +1,1 @@
+"""A project's files: what is there, what changes, and what they held before."""

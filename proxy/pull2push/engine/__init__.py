@@ -1,0 +1,1 @@
+"""The owner of every backend and project, and the LSP sessions that use them."""

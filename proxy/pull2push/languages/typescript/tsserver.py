@@ -1,0 +1,42 @@
+"""typescript-language-server's pushes never say that they are complete, so a check asks its tsserver."""
+
+from pull2push.backend.dialect import Dialect
+from pull2push.core.reports import validated
+from pull2push.core.settings import section
+from pull2push.home import UserError
+from pull2push.wire.messages import BAD_SHAPE, Json, RpcError
+
+_COMMAND = "typescript.tsserverRequest"
+_KINDS = ("syntactic", "semantic", "suggestion")
+_SEVERITIES = {"warning": 2, "suggestion": 4}
+
+
+class Tsserver(Dialect):
+    @property
+    def answers(self) -> bool:
+        return _COMMAND in (
+            section(self.backend.capabilities.static, "executeCommandProvider.commands") or ()
+        )
+
+    async def diagnose(self, path: str) -> list[Json]:
+        backend, found = self.backend, list[Json]()
+        link, file = await backend.ready(), {"file": backend.documents[path].uri}
+        ignored = section(backend.settings(), "diagnostics.ignoredCodes") or ()
+        try:
+            for kind in _KINDS:
+                params = {"command": _COMMAND, "arguments": [f"{kind}DiagnosticsSync", file]}
+                found += (await link.call("workspace/executeCommand", params))["body"]
+            return validated([_diagnostic(each) for each in found if each.get("code") not in ignored])
+        except (RpcError, *BAD_SHAPE) as error:
+            raise UserError(f"{backend.server.name} failed: {str(error)[:300]}") from None
+
+
+def _diagnostic(found: Json) -> Json:
+    ends = {end: found[end] for end in ("start", "end")}
+    return {
+        "range": {end: {"line": at["line"] - 1, "character": at["offset"] - 1} for end, at in ends.items()},
+        "severity": _SEVERITIES.get(found["category"], 1),
+        "code": found.get("code"),
+        "source": found.get("source") or "typescript",
+        "message": found["text"],
+    }

@@ -1,1 +1,0 @@
-"""The engine: processes, connections and the disk."""

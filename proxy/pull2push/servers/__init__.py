@@ -1,1 +1,0 @@
-"""What is known about particular language servers."""

@@ -1,1 +1,0 @@
-"""What TypeScript 7 needs beyond its preset."""

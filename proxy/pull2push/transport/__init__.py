@@ -1,0 +1,1 @@
+"""Connections, child processes and the log."""
