@@ -8,6 +8,7 @@ import pytest
 from pull2push.config.launch import environment, resolve, skipped
 from pull2push.config.presets import PRESETS
 from pull2push.home import UserError
+from pull2push.languages.typescript import compiler
 from tests.support import projects
 from tests.support.projects import program, write
 
@@ -24,7 +25,7 @@ def path(*folders):
 
 def test_a_fixed_root_that_is_missing_is_named(project):
     with pytest.raises(UserError, match=r"servers\.typescript\.root: there is no folder"):
-        resolve(replace(TYPESCRIPT, root="ap"), str(project / "ap"), {}, trusted=True)
+        compiler.resolve(replace(TYPESCRIPT, root="ap"), str(project / "ap"), {}, trusted=True)
 
 
 def test_the_projects_own_executable_needs_trust(project):
@@ -93,20 +94,20 @@ def test_a_loose_file_in_the_home_folder_can_use_the_users_programs(tmp_path, mo
 
 @pytest.mark.parametrize("layout", ["node_modules", "node_modules/.pnpm/typescript@7.1.2/node_modules"])
 def test_the_projects_typescript_needs_trust(project, layout):
-    assert resolve(TYPESCRIPT, str(project), {}, trusted=True) is None
+    assert compiler.resolve(TYPESCRIPT, str(project), {}, trusted=True) is None
     own = program(project / layout / "@typescript" / NATIVE / "lib/tsc")
     write(project / layout / "typescript/package.json")
     if ".pnpm" in layout:
         (project / "node_modules/typescript").symlink_to(project / layout / "typescript", True)
-    assert resolve(TYPESCRIPT, str(project), {}, trusted=True) == (own, *TYPESCRIPT.command[1:])
-    assert resolve(TYPESCRIPT, str(project), {}, trusted=False) is None
-    assert own in skipped(TYPESCRIPT, str(project), {})
+    assert compiler.resolve(TYPESCRIPT, str(project), {}, trusted=True) == (own, *TYPESCRIPT.command[1:])
+    assert compiler.resolve(TYPESCRIPT, str(project), {}, trusted=False) is None
+    assert own in compiler.skipped(TYPESCRIPT, str(project), {})
 
 
 def test_the_chosen_typescript_comes_first(project):
     program(project / "node_modules/@typescript" / NATIVE / "lib/tsc")
     env = {"PULL2PUSH_TSC": program(project.parent / "tsc")}
-    assert resolve(TYPESCRIPT, str(project), env, trusted=True)[0] == env["PULL2PUSH_TSC"]
-    assert skipped(TYPESCRIPT, str(project), env) is None
+    assert compiler.resolve(TYPESCRIPT, str(project), env, trusted=True)[0] == env["PULL2PUSH_TSC"]
+    assert compiler.skipped(TYPESCRIPT, str(project), env) is None
     with pytest.raises(UserError, match="PULL2PUSH_TSC"):
-        resolve(TYPESCRIPT, str(project), {"PULL2PUSH_TSC": str(project)}, trusted=True)
+        compiler.resolve(TYPESCRIPT, str(project), {"PULL2PUSH_TSC": str(project)}, trusted=True)

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pull2push.agent import events
+from pull2push.clients import claude_format
 from pull2push.home import UserError
 
 CWD = os.path.abspath("/project")
@@ -14,7 +15,7 @@ CWD = os.path.abspath("/project")
 
 def parse(tool, **given):
     event = {"hook_event_name": "PostToolUse", "tool_name": tool, "tool_input": given}
-    return events.parse(json.dumps(event).encode(), CWD)
+    return claude_format.parse(json.dumps(event).encode(), CWD)[1]
 
 
 def paths(*names):
@@ -66,7 +67,9 @@ VALUES = st.recursive(
 @given(st.dictionaries(st.sampled_from(["tool_name", "tool_input", "tool_calls", "cwd"]), VALUES))
 def test_any_event_gives_usable_paths_or_a_clear_error(fields):
     try:
-        event = events.parse(json.dumps({"hook_event_name": "PostToolBatch"} | fields).encode(), CWD)
+        _, event = claude_format.parse(
+            json.dumps({"hook_event_name": "PostToolBatch"} | fields).encode(), CWD
+        )
     except UserError as error:
         assert "not a hook event" in str(error)
     else:

@@ -1,5 +1,6 @@
 """`pull2push check` and MCP's `diagnostics`: everything that is wrong in some files, as they are now."""
 
+import contextlib
 import os
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field
 import anyio
 import anyio.to_thread
 
+from pull2push import languages
 from pull2push.agent import report
 from pull2push.backend import file_events
 from pull2push.backend.client import Client, selects
@@ -14,13 +16,13 @@ from pull2push.backend.disk_backend import DiskBackend
 from pull2push.config.load import load
 from pull2push.core.findings import Finding, findings
 from pull2push.disk import files
-from pull2push.disk.baseline import Baseline, Earlier, changed_in_git
+from pull2push.disk.baseline import Baseline, Earlier
+from pull2push.disk.git import changed_in_git
 from pull2push.disk.tree import Change, Changes
-from pull2push.engine.engine import Engine
 from pull2push.engine.project import Project, root_of, state_of
+from pull2push.engine.shared import SharedEngine
 from pull2push.home import UserError
 from pull2push.impact.quick_pass import QuickPass
-from pull2push.languages.typescript.access import analyzer_for
 from pull2push.wire.messages import BAD_SHAPE, Json, RpcError
 from pull2push.wire.uris import inside
 
@@ -44,7 +46,7 @@ class Result:
         return sorted(found, key=lambda each: each.place)
 
 
-async def check(engine: Engine, client: Client, paths: Sequence[str], result: Result) -> None:
+async def check(engine: SharedEngine, client: Client, paths: Sequence[str], result: Result) -> None:
     """Check real paths, files or folders. With none, the files of `result.root` that git calls changed,
     and whatever these changes broke elsewhere."""
     groups: dict[str, list[str]] = {} if paths else {result.root: []}
@@ -77,7 +79,9 @@ async def _changed(project: Project, client: Client, result: Result) -> None:
         changes = {
             path: change for path, change in changes.items() if file_events.cares(backend, path, change)
         }
-        checker = QuickPass(backend, history, project.engine.start)
+        checker = QuickPass(
+            backend, history, project.engine.start, languages.support_for(backend.server).analyzer
+        )
         result.progress = checker.progress
         backend.listeners.append(checker.note)
         try:
@@ -137,10 +141,11 @@ async def _sweep(backend: DiskBackend, named: list[str], folders: list[str], res
     async def no_past() -> Earlier:
         return Earlier(unknown=True)
 
-    backend.holds += 1
+    holds = contextlib.ExitStack()
+    holds.enter_context(backend.in_use())
     walk = None
     try:
-        walk = await analyzer_for(backend, no_past)
+        walk = await languages.support_for(backend.server).analyzer(backend, no_past)
         await walk.plan(dict, [])
         sources = (
             await walk.everything()
@@ -164,7 +169,7 @@ async def _sweep(backend: DiskBackend, named: list[str], folders: list[str], res
                     )
         return paths
     finally:
-        backend.holds -= 1
+        holds.close()
         if walk:
             walk.close()
 
@@ -193,7 +198,7 @@ def as_json(result: Result, least: int) -> Json:
 
 
 async def serve(
-    engine: Engine, client: Client, request: Json, reply: Callable[[Json], Awaitable[None]]
+    engine: SharedEngine, client: Client, request: Json, reply: Callable[[Json], Awaitable[None]]
 ) -> None:
     """Answer the command line: progress, then a result, and with `watch` another after each change."""
     root = root_of(files.real(client.cwd))

@@ -1,105 +1,56 @@
-"""A hook event of Claude Code or Codex, and the answer that each expects."""
+"""What an agent's program reports and what it is answered, in the same terms for all of them."""
 
-import codecs
-import os
-import re
 from dataclasses import dataclass, field
-from typing import Any
-
-import msgspec
-
-from pull2push.home import UserError
-from pull2push.wire.messages import decode
-
-STEPS = ("PostToolBatch", "PostToolUse", "PostToolUseFailure")
-STOPS = ("Stop", "SubagentStop")
-
-_READING = ("Read", "Grep", "Glob", "LSP", "WebFetch", "WebSearch", "TodoWrite", "ToolSearch")
-_EDITING = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", re.MULTILINE)
-_WORD = re.compile(r""""([^"\n]*)"|'([^'\n]*)'|((?:[^\s"';&|<>()=\\]|\\.)+)""")
-_MAX_COMMAND, _MAX_WORDS = 20_000, 200
+from enum import Enum, auto
 
 
-class _Call(msgspec.Struct):
-    tool_name: str = ""
-    tool_input: Any = None
+class Moment(Enum):
+    SESSION_START = auto()
+    # The person has sent a prompt.
+    TURN_START = auto()
+    # A command or tool that may write files which it does not name is about to run.
+    TOOL_START = auto()
+    # One or more tools have run, and the model's next request waits for the answer.
+    STEP = auto()
+    TURN_END = auto()
 
 
-class _Raw(_Call):
-    hook_event_name: str = ""
-    session_id: str = ""
-    agent_id: str | None = None
-    cwd: str | None = None
-    stop_hook_active: bool = False
-    tool_calls: list[_Call] = []
+@dataclass(frozen=True)
+class Limit:
+    """How much text the program passes on to its model at once."""
+
+    size: int = 6000
+    in_bytes: bool = False
 
 
 @dataclass
 class Event:
-    name: str
+    moment: Moment
     session: str
+    # A delegated agent. None is the main one.
     agent: str | None
     cwd: str
-    stop_hook_active: bool
+    limit: Limit = Limit()
+    # The model has lost or may have lost what it was told: a compaction, or a resumed session.
+    forgot: bool = False
+    planning: bool = False
+    # At a turn's end: some hook, perhaps another, has already made this turn continue.
+    continued: bool = False
+    # Whether a tool ran that can write at all, and one that can write files which it does not name.
     may_write: bool = False
+    ran_command: bool = False
     # The files that edit tools wrote, each with its (new, old) replacements if that is all that happened.
     edited: dict[str, list[tuple[str, str]] | None] = field(default_factory=dict)
     # Whatever else may be a path: files that were read, and the words of shell commands.
     named: list[str] = field(default_factory=list)
 
 
-def parse(data: bytes, cwd: str) -> Event:
-    try:
-        raw = decode(data.removeprefix(codecs.BOM_UTF8), _Raw)
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"stdin is not a hook event: {error}") from None
-    if not raw.hook_event_name:
-        raise UserError("stdin is not a hook event: it has no `hook_event_name`")
-    cwd = os.path.join(cwd, raw.cwd) if raw.cwd and "\0" not in raw.cwd else cwd
-    event = Event(raw.hook_event_name, raw.session_id, raw.agent_id, cwd, raw.stop_hook_active)
-    event.may_write = event.name in STOPS
-    for call in raw.tool_calls or ([raw] if raw.tool_name else []):
-        event.may_write |= call.tool_name not in _READING
-        _read_call(event, call.tool_name, call.tool_input if isinstance(call.tool_input, dict) else {})
-    event.named = [path for path in dict.fromkeys(event.named) if "\0" not in path][:_MAX_WORDS]
-    event.edited = {path: edits for path, edits in event.edited.items() if "\0" not in path}
-    return event
-
-
-def _read_call(event: Event, tool: str, given: dict[str, Any]) -> None:
-    def text(*keys: str) -> str:
-        return next((given[key] for key in keys if isinstance(given.get(key), str)), "")
-
-    def absolute(path: str, folder: str = event.cwd) -> str:
-        return os.path.normpath(os.path.join(folder, path))
-
-    if (path := text("file_path", "filePath")) and tool in _EDITING:
-        edits = event.edited.get(absolute(path), [])
-        replacement = text("new_string"), text("old_string")
-        event.edited[absolute(path)] = (
-            [*edits, replacement] if edits is not None and all(replacement) else None
-        )
-    elif path:
-        event.named.append(absolute(path))
-    folder, command = absolute(text("workdir")), text("command", "cmd")
-    if patched := patch_paths(command):
-        event.edited |= dict.fromkeys(absolute(path, folder) for path in patched)
-        return
-    previous = ""
-    for found in _WORD.finditer(command[:_MAX_COMMAND]):
-        word = found[1] or found[2] or (found[3] or "").replace("\\ ", " ")
-        if previous in ("cd", "pushd", "-C"):
-            folder = absolute(word, folder)
-            event.named.append(folder)
-        elif "." in word or "/" in word:
-            event.named.append(absolute(word, folder))
-        previous = word
-
-
-def patch_paths(patch: str) -> list[str]:
-    """The files that an `apply_patch` text adds, changes, moves or deletes."""
-    return [path.strip() for path in _PATCHED.findall(patch)] if "*** Begin Patch" in patch else []
+@dataclass(frozen=True)
+class Answer:
+    for_model: str = ""
+    for_person: str = ""
+    # At a turn's end: the agent must go on, with `for_model` as the reason.
+    carry_on: bool = False
 
 
 def undone(text: str | None, edits: list[tuple[str, str]] | None) -> str | None:

@@ -7,10 +7,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import anyio
+from structlog.contextvars import bind_contextvars
 
-from pull2push.agent import events, output, report
+from pull2push.agent import events, report
 from pull2push.agent.caller import caller
-from pull2push.agent.events import STEPS, STOPS, Event
+from pull2push.agent.events import Answer, Event, Moment
 from pull2push.agent.state import AgentState, Step
 from pull2push.backend.client import Client, selects
 from pull2push.config.load import load
@@ -18,8 +19,8 @@ from pull2push.config.roots import is_shared
 from pull2push.core.findings import Finding
 from pull2push.disk import files
 from pull2push.disk.ignore import installed
-from pull2push.engine.engine import Engine
 from pull2push.engine.project import root_of
+from pull2push.engine.shared import SharedEngine
 from pull2push.home import UserError
 from pull2push.transport.process import alive
 from pull2push.wire.messages import Json
@@ -46,7 +47,7 @@ class _Session:
 
 
 class Hooks:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: SharedEngine) -> None:
         self._engine = engine
         self._sessions: dict[str, _Session] = {}
         self._refusals: deque[tuple[str, str | None, str]] = deque(maxlen=_MAX_SESSIONS)
@@ -73,20 +74,19 @@ class Hooks:
         for follower in self._sessions.pop(name).agents.values():
             follower.leave()
 
-    async def answer(self, client: Client, data: bytes, reply: Callable[[Json], Awaitable[None]]) -> str:
-        event = events.parse(data, client.cwd)
+    async def answer(self, client: Client, event: Event, reply: Callable[[Json], Awaitable[None]]) -> Answer:
         try:
             return await self._answer(client, event, reply)
         except UserError as error:
             if (refusal := (event.session, event.agent, str(error))) in self._refusals:
-                return ""
+                return Answer()
             self._refusals.append(refusal)
             raise
 
-    async def _answer(self, client: Client, event: Event, reply: Callable[[Json], Awaitable[None]]) -> str:
-        stop = event.name in STOPS
-        if (stop and event.stop_hook_active) or event.name not in (*STEPS, *STOPS, "SessionStart"):
-            return ""
+    async def _answer(self, client: Client, event: Event, reply: Callable[[Json], Awaitable[None]]) -> Answer:
+        stop = event.moment is Moment.TURN_END
+        if (stop and event.continued) or event.moment in (Moment.TURN_START, Moment.TOOL_START):
+            return Answer()
         client = replace(client, cwd=files.real(event.cwd))
         root = root_of(client.cwd)
         config = load(root)
@@ -99,10 +99,11 @@ class Hooks:
         arrived = anyio.current_time()
         # Codex runs the hooks of parallel calls at once, and each diagnostic must go to one of them.
         async with session.lock.setdefault(event.agent, anyio.Lock(fast_acquire=True)):
+            bind_contextvars(agent=f"{event.session} {event.agent or 'main'}")
             follower, reading = self._follower(session, event, clients, root)
-            if event.name == "SessionStart":
+            if event.moment is Moment.SESSION_START:
                 await follower.begin(config)
-                return ""
+                return Answer()
             waited = anyio.current_time() - arrived
             step = await follower.catch_up(
                 clients, reading, config, stop=stop, wrote=event.may_write, waited=waited
@@ -115,12 +116,12 @@ class Hooks:
             if links and event.agent is None and _fits(step) and await links[0].deliver(step.news):
                 follower.told.tell(step.news, ())
                 step.news = []
-            return output.context(event.name, follower.text(step, root))
+            return Answer(follower.text(step, root))
 
-    def _at_stop(self, follower: AgentState, event: Event, step: Step, root: str) -> str:
+    def _at_stop(self, follower: AgentState, event: Event, step: Step, root: str) -> Answer:
         if any(found.severity == 1 for found in step.news):
-            return output.carry_on(follower.text(step, root))
-        return output.context(event.name, "\n".join(step.notes))
+            return Answer(follower.text(step, root), carry_on=True)
+        return Answer(for_person="\n".join(step.notes))
 
     def _session(self, event: Event, client: Client, idle_seconds: float) -> _Session:
         session = self._sessions.pop(event.session, None)
@@ -150,7 +151,7 @@ class Hooks:
             oldest = next(name for name in session.agents if name is not None)
             session.agents.pop(oldest).leave()
             session.lock.pop(oldest, None)
-        if event.name == "SessionStart":
+        if event.moment is Moment.SESSION_START:
             session.main_step = session.main_step or time.time()
         edited = {files.real(path): edits for path, edits in event.edited.items()}
         named = [files.real(path) for path in event.named if os.path.exists(path)]

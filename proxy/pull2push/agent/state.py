@@ -91,7 +91,10 @@ class AgentState:
             # The cold budget is spent once for each start of a server, not on every step while it loads.
             loading = [checker.backend for checker in self._checkers if checker.behind and not checker.warm]
             if not stop:
-                ends = (backend.started + cold if backend.child else began + cold for backend in loading)
+                ends = (
+                    backend.process.started + cold if backend.process and backend.pid else began + cold
+                    for backend in loading
+                )
                 budget.deadline = max(began + warm, min(began + cold, max(ends, default=0)))
             for checker in self._checkers:
                 checker.start()

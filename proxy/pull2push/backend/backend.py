@@ -1,31 +1,31 @@
 """One language server, as if it never stopped: its documents, settings and requests outlive each process."""
 
-import math
+import contextlib
 import os
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from typing import Any, Protocol
 
 import anyio
 
 from pull2push.backend.client import Launch
+from pull2push.backend.dialect import Dialect
 from pull2push.backend.puller import Puller
 from pull2push.backend.requests import MAX_REQUESTS, Requests
-from pull2push.backend.server_process import live
+from pull2push.backend.server_process import ServerProcess
 from pull2push.config.server import Server
-from pull2push.core import restarts
+from pull2push.core import lifecycle, restarts
 from pull2push.core.capabilities import PULL, ServerCapabilities
 from pull2push.core.documents import FULL, Document
+from pull2push.core.lifecycle import Event, State
 from pull2push.core.settings import merged, without_nulls
 from pull2push.home import UserError
-from pull2push.languages import dialect_of
-from pull2push.languages.typescript import preferences
 from pull2push.transport.link import Cancel, Link, OnReply, reply_to
-from pull2push.transport.log import log
-from pull2push.transport.process import Child
 from pull2push.transport.signal import Signal
 from pull2push.wire import messages
-from pull2push.wire.messages import Id, Json, Message
+from pull2push.wire.messages import Json, Message
+
+_NO_CAPABILITIES = ServerCapabilities()
 
 
 class Editor(Protocol):
@@ -52,86 +52,111 @@ class Backend:
     ) -> None:
         self.launch, self.params, self.editor = launch, params, editor
         self.pulls, self.watches = pulls, watches
-        self.documents: dict[str, Document] = {}
-        self.capabilities = ServerCapabilities()
-        self.dialect = dialect_of(self)
-        self.puller = Puller(self)
-        self.puller.shown = lambda: [key for viewer in self.viewers for key in viewer.shown(self)]
-        self.viewers: list[Viewer] = []
-        self.client_settings: Any = launch.client.settings
-        self.progress: set[Id] = set()
-        self.apply_edit: Callable[[Json], Json] = refuse_edit
-        # Run beside each process, for as long as it lives.
-        self.companions: list[Callable[[], Any]] = []
+        self.state = State.STOPPED
         self.changed = Signal()
-        self.child: Child | None = None
-        self.suffixes: set[str] = set()  # of the files that were ever opened
-        self.link: Link | None = None  # set once the process is ready for requests
+        # The latest run, which may have ended, and the command of the latest attempt at one.
+        self.process: ServerProcess | None = None
         self.command: Sequence[str] = ()
         self.starts = 0
         self.failure: str | None = None
-        self.used = self.last_heard = self.started = anyio.current_time()
+        self.documents: dict[str, Document] = {}
+        self.suffixes: set[str] = set()  # of the files that were ever opened
+        self.client_settings: Any = launch.client.settings
+        self.viewers: list[Viewer] = []
+        self.puller = Puller(self, lambda: [key for viewer in self.viewers for key in viewer.shown(self)])
+        self.apply_edit: Callable[[Json], Json] = refuse_edit
+        # Run beside each process, for as long as it lives.
+        self.companions: list[Callable[[ServerProcess], Coroutine[Any, Any, None]]] = []
+        self.used = anyio.current_time()
         self.paused = False  # while the server is shown older texts, which no client may be answered from
-        self.holds = 0  # work in progress that an idle stop must not cut
-        self._requests = Requests(lambda: None if self.paused or self.stopping else self.link, self._touch)
+        self._users = 0
+        self._refusals = 0
+        self._requests = Requests(lambda: None if self.paused else self.link, self._touch)
         self._notifications: deque[Message] = deque(maxlen=1000)
-        self._wanted = self._stopping = self._closed = self._resting = False
-        self._failures = self._first_epoch = 0
 
     @property
     def server(self) -> Server:
         return self.launch.server
 
     @property
+    def dialect(self) -> Dialect:
+        return self.launch.dialect
+
+    @property
+    def capabilities(self) -> ServerCapabilities:
+        return self.process.capabilities if self.process else _NO_CAPABILITIES
+
+    @property
+    def live(self) -> ServerProcess | None:
+        """The process, while it takes requests."""
+        process = self.process
+        return process if process and self.state is State.RUNNING and not process.closed else None
+
+    @property
+    def link(self) -> Link | None:
+        return process.link if (process := self.live) else None
+
+    @property
+    def pid(self) -> int | None:
+        return self.process.pid if self.process and not self.process.closed else None
+
+    @property
     def running(self) -> bool:
-        return self.child is not None or self._wanted
+        return self.state in lifecycle.ACTIVE
 
     @property
     def installing(self) -> bool:
-        """Only the private compiler's download takes any time before there is a command."""
-        return self._wanted and not (self.command or self.failure)
+        """Only the download of a private copy takes any time before there is a command."""
+        return self.state is State.STARTING and not (self.command or self.failure)
 
     @property
     def stopping(self) -> bool:
-        return self._stopping or self._closed
+        return self.state in lifecycle.ENDING
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._requests or self.puller.busy)
 
     @property
     def idle(self) -> bool:
-        return not (self._requests or self.holds or self.puller.busy)
+        return not (self._users or self.has_work)
+
+    @contextlib.contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Work that an idle stop must not cut."""
+        self._users += 1
+        try:
+            yield
+        finally:
+            self._users -= 1
+            self._touch()
 
     def settings(self) -> Any:
-        given = self.params.get("initializationOptions")
-        defaults = preferences.as_settings(self.server, given)
+        defaults = self.dialect.default_settings(self.server, self.params.get("initializationOptions"))
         return merged(merged(defaults, self.server.settings), self.client_settings)
+
+    def advance(self, event: Event) -> None:
+        self.state = lifecycle.after(self.state, event)
+        self.changed.fire()
 
     def wake(self) -> None:
         self._touch()
-        self._wanted = not self._resting
-        self.changed.fire()
+        self.advance(Event.NEEDED)
 
-    async def ready(self) -> Link:
+    async def ready(self) -> ServerProcess:
         """Start the server if need be. Raises UserError if it cannot run."""
-        failures = self._failures
-        while not self.link or self.link.closed or self.stopping:
-            if self._closed or self._resting or self._failures != failures:
+        refusals = self._refusals
+        while not (process := self.live):
+            if self.state in lifecycle.REFUSING or self._refusals != refusals:
                 raise UserError(self.failure or f"{self.server.name} was stopped")
-            if not self._wanted:
+            if lifecycle.after(self.state, Event.NEEDED) is not self.state:
                 self.wake()
             await self.changed.wait()
-        return self.link
+        return process
 
     def heard(self) -> None:
-        self.last_heard = anyio.current_time()
-        self.changed.fire()
-
-    async def quiet(self, seconds: float) -> None:
-        """Wait until the server reports no work in progress and has been silent for this long."""
-        while True:
-            left = max(self.last_heard, self.started) + seconds - anyio.current_time()
-            if left <= 0 and not self.progress:
-                return
-            with anyio.move_on_after(math.inf if self.progress else left):
-                await self.changed.wait()
+        if self.process:
+            self.process.heard()
 
     def announce(self, key: str, uri: str | None = None) -> None:
         for viewer in () if self.paused else self.viewers:
@@ -177,16 +202,16 @@ class Backend:
 
     def notify_if_running(self, message: Message) -> None:
         """Send news that a later process learns by replay or from the disk."""
-        if self.link:
-            self.link.notify(message)
+        if link := self.link:
+            link.notify(message)
 
     def notify(self, message: Message) -> None:
         """Send a notification that the proxy does not interpret, now or to the next process."""
         (self.notify_if_running if self.link else self._notifications.append)(self._shielded(message))
 
     def request(self, message: Message, on_reply: OnReply) -> Cancel:
-        if self._closed or self._resting or len(self._requests) >= MAX_REQUESTS:
-            on_reply(messages.failure(messages.REQUEST_FAILED, self._refusal()))
+        if self.state in lifecycle.REFUSING or len(self._requests) >= MAX_REQUESTS:
+            on_reply(messages.failure(messages.REQUEST_FAILED, self.refusal()))
             return lambda: None
         if not self.link:
             self.wake()
@@ -217,75 +242,35 @@ class Backend:
 
     def stop(self, *, forever: bool = False) -> None:
         """End the process in good order. Unless `forever`, the next need starts another."""
-        self._stopping, self._wanted = self.child is not None, False
-        self._closed |= forever
-        self.changed.fire()
+        self.advance(Event.CLOSE if forever else Event.STOP)
 
     def relaunch(self, launch: Launch, *, anew: bool = False) -> None:
         """Take up a changed configuration. Only a change to the server, or `anew`, takes a new process."""
         old, self.launch = self.launch, launch
         if anew or (old.server, old.trusted) != (launch.server, launch.trusted):
-            self._resting = False
-            self.stop()
+            self.advance(Event.RECONFIGURED)
             self.puller.invalidate()
 
-    async def stopped(self) -> None:
-        await self.changed.until(lambda: self.child is None)
+    def refusal(self) -> str:
+        cause = self.failure or f"{self.server.name} takes no more requests"
+        if self.state is State.RESTING:
+            return f"{cause} (it failed {restarts.LIMIT} times; next try in {restarts.REST_SECONDS} s)"
+        return cause
 
-    async def run(self) -> None:
-        budget = restarts.Restarts()
-        while not self._closed:
-            await self.changed.until(lambda: self._wanted or self._closed)
-            if self._closed:
-                break
-            starts = self.starts
-            failure = await live(self)
-            self._wanted = bool((self._stopping and self._wanted) or self._requests or self.puller.busy)
-            self._stopping = False
-            self.changed.fire()
-            if not failure:
-                budget = restarts.Restarts()
-            elif not self._closed:
-                launched = self.starts > starts
-                served = anyio.current_time() - self.started, self.puller.epoch - self._first_epoch
-                await self._recover(
-                    failure, budget.crashed(*(served if launched else (0, 0))), launched=launched
-                )
-        self._refuse(f"{self.server.name} was stopped")
-
-    async def _recover(self, failure: str, delay: float | None, *, launched: bool) -> None:
-        log.warning("server failed", server=self.server.name, cause=failure)
-        self.failure = failure
-        if delay is None:
-            self._resting = True
-            self.show_warning(self._refusal())
-        if delay is None or not launched:
-            self._refuse(self._refusal())
-        # What a crash cut short is taken up again; what was shown is checked against the new process.
-        self._wanted = delay is not None and (self._wanted or bool(self.puller.shown()))
-        with anyio.move_on_after(restarts.REST_SECONDS if delay is None else delay):
-            await self.changed.until(lambda: self._closed or (delay is None and not self._resting))
-        self._resting = False
-        self._wanted |= self.puller.busy  # for the edits that were made meanwhile
-
-    def _refusal(self) -> str:
-        rest = f" (it failed {restarts.LIMIT} times; next try in {restarts.REST_SECONDS} s)"
-        return (self.failure or f"{self.server.name} takes no more requests") + rest * self._resting
-
-    def _refuse(self, cause: str) -> None:
-        self._failures += 1
-        self._wanted = False
+    def refuse(self, cause: str) -> None:
+        """No process will come for what is waiting."""
+        self._refusals += 1
         self.puller.abandon()
         self._requests.fail_all(cause)
         self.changed.fire()
 
-    def replay(self, link: Link) -> None:
+    def replay(self, process: ServerProcess) -> None:
         """Bring a new process to where the last one was: after an idle stop and after a crash alike."""
-        self.link, self.failure = link, None
+        self.failure = None
         self.starts += 1
-        self._first_epoch = self.puller.epoch
-        link.notify(messages.call("initialized", {}))
-        self.dialect.begin()
+        self.advance(Event.INITIALIZED)
+        process.link.notify(messages.call("initialized", {}))
+        self.dialect.begin(process, self.launch.root, for_editor=self.editor is not None)
         if self.server.settings or self.client_settings is not None:
             self.notify_if_running(
                 messages.call("workspace/didChangeConfiguration", {"settings": self.settings()})

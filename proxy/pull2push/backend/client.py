@@ -1,20 +1,21 @@
 """Who is asking, which servers that means, and how each is started for them."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-import anyio.to_thread
-
+from pull2push.backend.dialect import Dialect
 from pull2push.config import launch
 from pull2push.config.load import Config, load
 from pull2push.config.presets import for_command
 from pull2push.config.server import Server
 from pull2push.core.globs import matches
 from pull2push.home import UserError
-from pull2push.languages.typescript import compiler
 from pull2push.wire.uris import inside
+
+Dialects = Callable[[Server], Dialect]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +39,11 @@ class Client:
         own = [for_command(self.command)] if self.command else []
         return own + [config.servers[name] for name in dict.fromkeys(names)]
 
-    def launch(self, server: Server, project: str, root: str, config: Config) -> "Launch":
+    def launch(self, server: Server, project: str, root: str, config: Config, dialects: Dialects) -> "Launch":
         # Naming a server on the command line is the user's own word to run it.
         trusted = config.trusted or bool(self.names or self.command)
-        return Launch(
-            server, project, root, self, trusted, config.idle_seconds(self.env), config.memory_limit_mb
-        )
+        idle_seconds = config.idle_seconds(self.env)
+        return Launch(server, project, root, self, trusted, idle_seconds, config.memory_limit_mb, dialects)
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,11 @@ class Launch:
     trusted: bool
     idle_seconds: float
     memory_limit_mb: int
+    dialects: Dialects
+
+    @cached_property
+    def dialect(self) -> Dialect:
+        return self.dialects(self.server)
 
     @property
     def cwd(self) -> str:
@@ -62,21 +67,16 @@ class Launch:
         return self.client.cwd if self.client.command or not os.path.isdir(self.root) else self.root
 
     def resolve(self) -> tuple[str, ...] | None:
-        return launch.resolve(self.server, self.root, self.client.env, trusted=self.trusted)
+        return self.dialect.resolve(self.server, self.root, self.client.env, trusted=self.trusted)
 
     async def command(self) -> Sequence[str]:
-        if found := self.resolve():
-            return found
-        private = compiler.installed() or await anyio.to_thread.run_sync(
-            compiler.install, self.client.env, abandon_on_cancel=True
-        )
-        return private, *self.server.command[1:]
+        return self.resolve() or await self.dialect.install(self.server, self.root, self.client.env)
 
     def environment(self) -> dict[str, str]:
         return launch.environment(self.server, self.root, self.client.env, trusted=self.trusted)
 
     def skipped(self) -> list[str]:
-        notice = None if self.trusted else launch.skipped(self.server, self.root, self.client.env)
+        notice = None if self.trusted else self.dialect.skipped(self.server, self.root, self.client.env)
         return [notice] if notice else []
 
     def refreshed(self) -> "Launch":
@@ -86,7 +86,7 @@ class Launch:
         # One that is gone from the configuration, as when trust ends, must not keep its command.
         gone = replace(self.server, command=())
         server = self.server if typed else config.servers.get(self.server.name, gone)
-        return self.client.launch(server, self.project, self.root, config)
+        return self.client.launch(server, self.project, self.root, config, self.dialects)
 
 
 def selects(globs: tuple[str, ...], project: str, path: str) -> bool:
@@ -94,8 +94,7 @@ def selects(globs: tuple[str, ...], project: str, path: str) -> bool:
     return matches(globs, path[len(project) + 1 :] if inside(project, path) else path)
 
 
-def language_of(server: Server, key: str, claimed: str = "") -> str:
-    """The extension wins for TypeScript 7, which gives false errors for `.tsx` opened as "typescript"."""
+def language_of(launch: Launch, key: str, claimed: str = "") -> str:
     suffix = os.path.splitext(key)[1].lower()
-    known = server.language_ids.get(suffix)
-    return (known if server.is_typescript else claimed) or claimed or known or suffix[1:]
+    known = launch.server.language_ids.get(suffix)
+    return (known if launch.dialect.goes_by_extension else claimed) or claimed or known or suffix[1:]

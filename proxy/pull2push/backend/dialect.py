@@ -1,30 +1,49 @@
 """A server that speaks plain LSP, and what one that does not may override."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import Any
 
+from pull2push.backend.server_process import ServerProcess
+from pull2push.config import launch
+from pull2push.config.server import Server
+from pull2push.core.documents import Document
 from pull2push.wire.messages import Id, Json, Message
-
-if TYPE_CHECKING:
-    from pull2push.backend.backend import Backend
 
 
 class Dialect:
-    """For one server process."""
+    """It keeps nothing. What holds for one run belongs to the ServerProcess."""
 
-    def __init__(self, backend: "Backend") -> None:
-        self.backend = backend
-        # While it loads, an empty report means nothing.
-        self.loading = False
-        # Why its reports would be incomplete.
-        self.fault: str | None = None
+    # Whether it must be offered watch events, or takes them unasked.
+    registers_watchers = True
+    # Whether a file's extension decides its language, whatever the editor calls it.
+    goes_by_extension = False
 
-    @property
-    def answers(self) -> bool:
+    def resolve(
+        self, server: Server, root: str, env: Mapping[str, str], *, trusted: bool
+    ) -> tuple[str, ...] | None:
+        """The command, or None for the private copy that `install` gives. Raises UserError."""
+        return launch.resolve(server, root, env, trusted=trusted)
+
+    async def install(self, server: Server, root: str, env: Mapping[str, str]) -> tuple[str, ...]:
+        """The command of the private copy, once that is installed."""
+        raise NotImplementedError
+
+    def skipped(self, server: Server, root: str, env: Mapping[str, str]) -> str | None:
+        """For an untrusted project: a notice if it has an executable that trust would bring into use."""
+        return launch.skipped(server, root, env)
+
+    def default_settings(self, server: Server, client_options: Any) -> Json:
+        return {}
+
+    def reads(self, process: ServerProcess | None, path: str, kind: int) -> bool:
+        """Whether this change to a file that is neither source nor configuration matters to the server."""
+        return process is not None and process.capabilities.watches(path, kind)
+
+    def answers(self, process: ServerProcess) -> bool:
         """Whether `diagnose` can be used, in place of waiting for a push."""
         return False
 
-    @property
-    def reads_disk(self) -> bool:
+    def ignores_open_imports(self, process: ServerProcess) -> bool:
         """Whether it takes the files that one file uses from the disk, even when they are open."""
         return False
 
@@ -32,22 +51,15 @@ class Dialect:
         """Whether this progress may be the build that a save starts."""
         return True
 
-    def begin(self) -> None:
+    def begin(self, process: ServerProcess, root: str, *, for_editor: bool) -> None:
         """The server has just been sent `initialized`."""
 
-    def hear(self, message: Message) -> None:
+    def hear(self, process: ServerProcess, message: Message) -> None:
         """A notification from the server."""
 
-    def disk_changed(self) -> None:
+    def disk_changed(self, process: ServerProcess, documents: Mapping[str, Document]) -> None:
         """The server has been told of a change to a file that is not open."""
 
-    async def diagnose(self, path: str) -> list[Json]:
+    async def diagnose(self, process: ServerProcess, document: Document, settings: Any) -> list[Json]:
         """The diagnostics of an open file."""
         raise NotImplementedError
-
-    def _set_loading(self, loading: bool) -> None:
-        loaded, self.loading = self.loading and not loading, loading
-        if loaded:
-            self.backend.puller.reports.pulled.clear()
-            self.backend.puller.invalidate()
-        self.backend.heard()

@@ -36,10 +36,8 @@ def cares(backend: Backend, path: str, change: Change) -> bool:
         return change.ignored and server.crosses_files and not cache
     if serves(backend, path) or configures(backend, path):
         return True
-    # TypeScript 7 imports JSON, and its own globs take in every file of a distant parent folder.
-    if server.is_typescript:
-        return path.endswith(".json")
-    return backend.capabilities.watches(path, change.kind) and not (installed(path) and path.endswith(".pyc"))
+    compiled = path.endswith(".pyc") and installed(path)
+    return not compiled and backend.dialect.reads(backend.process, path, change.kind)
 
 
 def _is_built(backend: Backend, path: str, change: Change) -> bool:
@@ -54,6 +52,7 @@ def send(backend: Backend, changes: Changes) -> None:
     backend.notify_if_running(messages.call(WATCH, {"changes": events}))
     # An open document hides its file, so saving one changes nothing for the server.
     if any(path not in backend.documents or change.kind == CREATED for path, change in changes.items()):
-        backend.dialect.disk_changed()
+        if process := backend.live:
+            backend.dialect.disk_changed(process, backend.documents)
         backend.heard()
         backend.puller.invalidate()

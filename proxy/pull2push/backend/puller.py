@@ -1,45 +1,66 @@
 """Keeps one backend's diagnostics fresh: pulls in the right order, and takes in what the server pushes."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import anyio
 
-from pull2push.core.capabilities import PULL
+from pull2push.backend.server_process import ServerProcess
+from pull2push.config.server import Server
+from pull2push.core.capabilities import PULL, ServerCapabilities
+from pull2push.core.documents import Document
 from pull2push.core.reports import Report, Reports, validated
 from pull2push.core.schedule import AWAITED, EDITED, OTHER, Schedule
 from pull2push.home import UserError
 from pull2push.transport.link import Link
 from pull2push.transport.log import log
+from pull2push.transport.signal import Signal
 from pull2push.wire.messages import BAD_SHAPE, CANCELLED, CONTENT_MODIFIED, SERVER_CANCELLED, Json, RpcError
 from pull2push.wire.uris import to_key, to_uri
-
-if TYPE_CHECKING:
-    from pull2push.backend.backend import Backend
 
 PULL_SECONDS = 60
 _RETRY_SECONDS = (0, 0.02, 0.1, 0.3, 1)
 _OVERTAKEN_SECONDS = 0.25
 
 
+class Pulled(Protocol):
+    """What a puller needs of its backend."""
+
+    documents: dict[str, Document]
+    changed: Signal
+    pulls: bool
+
+    @property
+    def server(self) -> Server: ...
+    @property
+    def capabilities(self) -> ServerCapabilities: ...
+    @property
+    def live(self) -> ServerProcess | None: ...
+    def wake(self) -> None: ...
+    async def ready(self) -> ServerProcess: ...
+    def announce(self, key: str, uri: str | None = None) -> None: ...
+    def show_warning(self, text: str) -> None: ...
+
+
 class Puller:
-    def __init__(self, backend: "Backend") -> None:
-        self._backend = backend
+    def __init__(self, backend: Pulled, shown: Callable[[], Iterable[str]]) -> None:
+        """`shown` gives the files that somebody is shown as they change."""
+        self._backend, self.shown = backend, shown
         self.reports = Reports()
         # Rises with every change that can alter a result. A pull counts only if it has not risen since.
         self.epoch = 0
         self._pulled: dict[str, str | None] = {}  # in this epoch, with the cause if the pull failed
         self._schedule = Schedule()
         self._running: tuple[str, int, anyio.CancelScope] | None = None
+        # Whether every shown file must be pulled again, once nothing more urgent is left.
         self._others_due = False
+        # Files that an earlier process reported on, and the present one has not yet.
         self._unrepeated: set[str] = set()
-        self._failure: str | None = None
+        self._failure: str | None = None  # of the last pull, so that the same is not shown twice
         # Documents for whose present text the server has pushed nothing yet.
         self.unpushed: set[str] = set()
-        self.versions_pushes = False
+        self.versions_pushes = False  # whether the server names a version in its pushes
         self._pushed: set[str] = set()  # in this epoch
-        # The files that somebody is shown as they change.
-        self.shown: Callable[[], Iterable[str]] = lambda: ()
 
     @property
     def busy(self) -> bool:
@@ -57,7 +78,7 @@ class Puller:
         self._pulled.clear()
         self._pushed.clear()
         self._interrupt()
-        if others and self._backend.link and self._backend.pulls and not self._backend.stopping:
+        if others and self._backend.live and self._backend.pulls:
             self._others_due = True  # listed when their turn comes, so that many open files delay no edit
             self._backend.changed.fire()
         elif others:
@@ -94,7 +115,8 @@ class Puller:
             return self.reports.current(key, None, ())
         providers = self._backend.capabilities.providers(key, document.language)
         items, complete = self.reports.current(key, document.version, providers)
-        return items, complete and not self._backend.dialect.loading
+        process = self._backend.live
+        return items, complete and not (process and process.loading)
 
     async def pulled(self, key: str) -> None:
         """Wait for a pull of this file's present state. Raises UserError if there can be none."""
@@ -143,13 +165,14 @@ class Puller:
         self.reports, self.unpushed = Reports(), set(self._backend.documents)
         self.invalidate()
 
-    async def withdraw_unrepeated(self) -> None:
+    async def withdraw_unrepeated(self, process: ServerProcess) -> None:
         if self._unrepeated:
-            await self._backend.quiet(1)
+            await process.quiet(1)
             while self._unrepeated:
                 self._backend.announce(self._unrepeated.pop())
 
-    async def run(self, link: Link) -> None:
+    async def run(self, process: ServerProcess) -> None:
+        link = process.link
         while True:
             await self._backend.changed.until(lambda: self._schedule or self._others_due)
             # Against a slow server a burst of edits would otherwise pile up overtaken pulls.

@@ -1,19 +1,18 @@
 """What a server asks of its client. It gets a valid reply even if the client cannot or does not give one."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import anyio
 import anyio.abc
 
+from pull2push.backend.backend import Backend
+from pull2push.backend.server_process import ServerProcess
 from pull2push.core.capabilities import PULL
 from pull2push.core.settings import merged, section
-from pull2push.transport.link import Cancel, Link, reply_to
+from pull2push.transport.link import Cancel, reply_to
 from pull2push.wire import messages
 from pull2push.wire.messages import BAD_SHAPE, Id, Json, Message, RpcError
-
-if TYPE_CHECKING:
-    from pull2push.backend.backend import Backend
 
 _CONFIGURATION_SECONDS = 3
 
@@ -21,8 +20,8 @@ _CONFIGURATION_SECONDS = 3
 class ServerRequests:
     """For one server process."""
 
-    def __init__(self, backend: "Backend", link: Link, tasks: anyio.abc.TaskGroup) -> None:
-        self._backend, self._link, self._tasks = backend, link, tasks
+    def __init__(self, backend: Backend, process: ServerProcess, tasks: anyio.abc.TaskGroup) -> None:
+        self._backend, self._process, self._link, self._tasks = backend, process, process.link, tasks
         self._forwarded: dict[Id, Cancel] = {}
         self._handlers: dict[str, Callable[[Message], Any]] = {
             "client/registerCapability": self._register,
@@ -55,8 +54,8 @@ class ServerRequests:
     def close(self) -> None:
         while self._forwarded:
             self._forwarded.popitem()[1]()
-        while self._backend.progress:
-            token = self._backend.progress.pop()
+        while self._process.progress:
+            token = self._process.progress.pop()
             if self._backend.editor:
                 self._backend.editor.notify(
                     messages.call("$/progress", {"token": token, "value": {"kind": "end"}})
@@ -88,15 +87,29 @@ class ServerRequests:
             backend.used = anyio.current_time()
             if kind in ("begin", "end"):
                 self._working(params["token"], kind == "begin")
-        backend.dialect.hear(message)
+        self._hear_dialect(message)
         if backend.editor:
             backend.editor.notify(message)
         return None
 
+    def _hear_dialect(self, message: Message) -> None:
+        backend, process = self._backend, self._process
+        before = process.loading, process.fault
+        backend.dialect.hear(process, message)
+        if before[0] and not process.loading:  # what it answered while it loaded is worth nothing
+            backend.puller.reports.pulled.clear()
+            backend.puller.invalidate()
+        if before != (process.loading, process.fault):
+            process.heard()
+
     def _working(self, token: Id, working: bool) -> None:
-        backend = self._backend
-        (backend.progress.add if working else backend.progress.discard)(token)
-        backend.heard()
+        process = self._process
+        if not working:
+            process.progress.discard(token)
+        elif token not in process.progress:
+            process.progress.add(token)
+            process.on_work(token)
+        process.heard()
 
     def _create_progress(self, message: Message) -> None:
         editor = self._backend.editor
@@ -105,7 +118,7 @@ class ServerRequests:
 
     def _register(self, message: Message) -> None:
         registrations: list[Json] = message.params(dict)["registrations"]
-        self._backend.capabilities.registrations |= {
+        self._process.capabilities.registrations |= {
             item["id"]: item for item in registrations if item["method"]
         }
         self._registered(registrations)
@@ -114,9 +127,9 @@ class ServerRequests:
         params = message.params(dict)
         # The first spelling is the specification's.
         items = params.get("unregisterations") or params.get("unregistrations") or []
-        known = self._backend.capabilities.registrations
+        known = self._process.capabilities.registrations
         gone = [known.pop(item["id"]) for item in items if item["id"] in known]
-        self._backend.capabilities.withdrawn |= {item["method"] for item in gone}
+        self._process.capabilities.withdrawn |= {item["method"] for item in gone}
         self._registered(gone)
 
     def _registered(self, registrations: list[Json]) -> None:

@@ -48,7 +48,7 @@ def _ask(event: bytes, names: list[str]) -> dict[str, str]:
 def _apology(event: bytes, cause: str) -> str:
     import re
 
-    from pull2push.agent import output
+    from pull2push.clients import output
 
     text = f"pull2push could not check: {cause}"
     # Not parsed, as the event may be cut short.

@@ -36,12 +36,13 @@ def _program(command: Sequence[str]) -> str:
 
 def preset_of(command: Sequence[str]) -> Server | None:
     """The preset whose executable this command starts."""
-    program = _program(command)
-    if program in ("tsc", "tsgo"):
-        return PRESETS["typescript"] if "--lsp" in command else None
     # Distributions add the version to the name, as in clangd-19.
-    program = re.sub(r"-\d+$", "", program)
-    return next((preset for preset in PRESETS.values() if _program(preset.command) == program), None)
+    program = re.sub(r"-\d+$", "", _program(command))
+    for preset in PRESETS.values():
+        is_server = not preset.server_argument or preset.server_argument in command
+        if is_server and program in (_program(preset.command), *preset.aliases):
+            return preset
+    return None
 
 
 def restricted(server: Server) -> Server:
@@ -54,5 +55,5 @@ def restricted(server: Server) -> Server:
 def for_command(command: Sequence[str]) -> Server:
     """The server for `lsp -- COMMAND`. Its client chose it, so it gets every file that it can survive."""
     server = preset_of(command) or Server(_program(command))
-    files = server.files if server.is_typescript else ("*",)
+    files = server.files if server.rejects_other_files else ("*",)
     return replace(server, command=tuple(command), files=files)

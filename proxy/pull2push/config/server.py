@@ -34,6 +34,11 @@ class Server:
     install_hint: str = ""
     runs_project_code: bool = False
 
+    # Other names of its executable, and the argument without which that executable is no server.
+    aliases: tuple[str, ...] = ()
+    server_argument: str = ""
+    # It crashes on a file of another language.
+    rejects_other_files: bool = False
     # It rejects null for an optional field.
     rejects_nulls: bool = False
     # It answers a pull for a file that is not open.
@@ -59,8 +64,3 @@ class Server:
     settle_seconds: float = 0.25
     # How long it may be silent before it has reported on a file, until the check counts as failed.
     push_seconds: float = 10
-
-    @property
-    def is_typescript(self) -> bool:
-        """Whether this is TypeScript 7, under whatever name."""
-        return self.dialect == "typescript"

@@ -81,7 +81,8 @@ def for_server(params: Json, options: Json, *, pull: bool, watch: bool) -> Json:
     result: Json = {"rootUri": None} | {key: value for key, value in params.items() if value is not None}
     if (chosen := merged(options or None, params.get("initializationOptions"))) is not None:
         result["initializationOptions"] = chosen
-    return result | {"processId": os.getpid(), "capabilities": capabilities}
+    # A server in a container cannot see this process, and would exit. A guard ends it with the proxy anyway.
+    return result | {"processId": None, "capabilities": capabilities}
 
 
 def for_client(offers: Sequence[Json], *, hide_pull: bool) -> Json:

@@ -9,7 +9,7 @@ import math
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import anyio
 import anyio.to_thread
@@ -82,6 +82,19 @@ class Disk:
             self.tree.touch(path)
         self.tree.seek_unwatched()
         self._announce(self.tree.take())
+
+    async def catch_up(self, named: Iterable[str] = ()) -> None:
+        """The barrier for one step. The files that the step names are compared even without an event."""
+        await self.ready()
+        for path in named:
+            self.tree.compare(path)
+        self.sync()
+
+    async def compare_all(self) -> None:
+        """Compare every file with what was seen, as no event comes from a share or through another link."""
+        await self.ready()
+        self.tree.rescan()
+        self.sync()
 
     def follow(self, paths: list[str], since: float = math.inf) -> None:
         if self._built:

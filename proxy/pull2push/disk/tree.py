@@ -94,6 +94,16 @@ class Tree:
                 ]
                 yield from (p for p in paths if wanted(p) and not listing.rules.ignore(p, folder=False))
 
+    def everything(self) -> list[str]:
+        """Every indexed file, ignored ones too."""
+        listings = list(self._listings.items())
+        return [
+            os.path.join(f, name)
+            for f, each in listings
+            for name, mark in list(each.entries.items())
+            if mark != _FOLDER
+        ]
+
     def report_since(self, moment: float) -> None:
         """Report what was written before it was indexed."""
 
@@ -136,6 +146,10 @@ class Tree:
             self._changes[path] = Change(CREATED if info else DELETED, is_folder, ignored=True)
             if is_folder:
                 self._refollow(path)
+
+    def compare(self, path: str) -> None:
+        if listing := self._listings.get(os.path.dirname(path)):
+            self._compare(listing, path, certain=False)
 
     def seek_unwatched(self) -> None:
         """No event names a followed file that comes back in a new folder, or a link whose target changes."""

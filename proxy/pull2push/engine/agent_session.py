@@ -15,9 +15,9 @@ from pull2push.core import capabilities
 from pull2push.core.findings import Finding
 from pull2push.core.reports import severity
 from pull2push.disk import files
-from pull2push.engine.engine import Engine
 from pull2push.engine.project import Project, root_of
 from pull2push.engine.session import Opened, Session, folders_of
+from pull2push.engine.shared import SharedEngine
 from pull2push.transport.link import Link, reply_to
 from pull2push.wire import messages
 from pull2push.wire.messages import Json, Message
@@ -33,7 +33,9 @@ _USUAL = (
 
 
 class AgentSession(Session):
-    def __init__(self, engine: Engine, client: Client, link: Link) -> None:
+    engine: SharedEngine
+
+    def __init__(self, engine: SharedEngine, client: Client, link: Link) -> None:
         super().__init__(engine, client, link)
         self._first: list[DiskBackend] = []
         self._delivered: set[object] = set()

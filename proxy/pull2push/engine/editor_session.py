@@ -1,11 +1,11 @@
 """An editor: its buffers are the truth, its backends are private, and it is shown everything."""
 
+import contextlib
 import itertools
 import os
 from collections.abc import Sequence
-from functools import partial
 
-from pull2push import __version__
+from pull2push import __version__, languages
 from pull2push.backend import file_events
 from pull2push.backend.backend import Backend
 from pull2push.backend.client import Client, language_of, selects
@@ -19,7 +19,6 @@ from pull2push.disk.ignore import installed
 from pull2push.disk.tree import Changes
 from pull2push.engine.engine import Engine
 from pull2push.engine.session import Opened, Session, folders_of
-from pull2push.languages.typescript.following import follow_programs
 from pull2push.transport.link import Cancel, Link, OnReply
 from pull2push.wire import messages
 from pull2push.wire.messages import Json, Message
@@ -29,7 +28,6 @@ _MAX_WATCHED_ROOTS = 16
 _FOLDERS = "workspace/didChangeWorkspaceFolders"
 # Announced at the start where the proxy pulls. Registered as well, each would come twice.
 _SYNC = [f"textDocument/did{name}" for name in ("Open", "Change", "Save", "Close")]
-_NOTEBOOK = {"notebookDocument/didOpen": 1, "notebookDocument/didClose": -1}
 
 
 class EditorSession(Session):
@@ -40,6 +38,7 @@ class EditorSession(Session):
         self._disks: list[Disk] = []
         # What the client was asked to register for each backend: its content, and the id that it got.
         self._mirrored: dict[Backend, dict[bytes, Json]] = {}
+        self._notebooks: list[contextlib.ExitStack] = []
         self._ids = itertools.count(1)
         self._passthrough = client.env.get("TSGO_PULL_TO_PUSH") == "0"
         self.handlers["workspace/didChangeConfiguration"] = self._did_change_configuration
@@ -58,10 +57,9 @@ class EditorSession(Session):
         pulls = not self._passthrough and (len(servers) > 1 or not self.can("textDocument.diagnostic"))
         watches = not self.can("workspace.didChangeWatchedFiles.dynamicRegistration")
         for server in servers:
-            launch = self.client.launch(server, project, root, config)
+            launch = self.client.launch(server, project, root, config, languages.dialect_of)
             backend = Backend(launch, params, self, pulls=pulls, watches=watches)
-            if watches and server.is_typescript:
-                backend.companions.append(partial(follow_programs, backend, self._disks))
+            languages.support_for(server).attach(backend, self._disks)
             self.view(backend)
             self.engine.adopt(backend)
             for notice in launch.skipped():
@@ -110,7 +108,7 @@ class EditorSession(Session):
         self.opened[key] = Opened(item["uri"], backends, version, text)
         for backend in backends:
             document = Document(
-                repaired(item["uri"]), language_of(backend.server, key, language), text, version or 0
+                repaired(item["uri"]), language_of(backend.launch, key, language), text, version or 0
             )
             backend.open(key, document)
         if any(backend.watches for backend in backends):
@@ -148,16 +146,24 @@ class EditorSession(Session):
         message, backends = self.addressed(message)
         if message.method == _FOLDERS:
             self._did_change_folders(message.params(dict)["event"])
+        self._hold_for_notebooks(message.method, backends)
         for backend in backends:
-            # A notebook's cells are not replayed, so its server must not be stopped under it.
-            backend.holds = max(0, backend.holds + _NOTEBOOK.get(message.method, 0))
             # A process that is starting has been given the old folders. A later one gets the new ones.
-            if message.method == WATCH or (message.method == _FOLDERS and not backend.child):
+            if message.method == WATCH or (message.method == _FOLDERS and not backend.pid):
                 backend.notify_if_running(message)
             else:
                 backend.notify(message)
             if message.method.startswith("workspace/did"):
                 backend.puller.invalidate()
+
+    def _hold_for_notebooks(self, method: str, backends: Sequence[Backend]) -> None:
+        """A notebook's cells are not replayed, so its server must not be stopped under it."""
+        if method == "notebookDocument/didOpen":
+            self._notebooks.append(contextlib.ExitStack())
+            for backend in backends:
+                self._notebooks[-1].enter_context(backend.in_use())
+        elif method == "notebookDocument/didClose" and self._notebooks:
+            self._notebooks.pop().close()
 
     def _did_change_configuration(self, params: Json) -> None:
         for backend in self.backends:

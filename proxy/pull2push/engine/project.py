@@ -3,12 +3,11 @@
 import os
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import partial
-from typing import TYPE_CHECKING
 
 import anyio
 import anyio.to_thread
 
+from pull2push import languages
 from pull2push.backend import file_events
 from pull2push.backend.client import Client, Launch, selects
 from pull2push.backend.disk_backend import DiskBackend
@@ -16,21 +15,16 @@ from pull2push.config.load import Config, load
 from pull2push.config.roots import project_root, server_root
 from pull2push.config.server import Server
 from pull2push.disk import files
-from pull2push.disk.baseline import Baseline, changed_in_git
+from pull2push.disk.baseline import Baseline
+from pull2push.disk.git import changed_in_git
 from pull2push.disk.ignore import installed
 from pull2push.disk.tree import CHANGED, DELETED, MAX_ENTRIES, Change, Changes, written
+from pull2push.engine.engine import Engine
 from pull2push.home import UserError
 from pull2push.impact.quick_pass import QuickPass
-from pull2push.languages.typescript.access import serve_program
-from pull2push.languages.typescript.following import follow_programs
 from pull2push.languages.typescript.imports import json_names
 from pull2push.transport.signal import Signal
 from pull2push.wire.uris import inside
-
-if TYPE_CHECKING:
-    from pull2push.engine.engine import Engine
-
-_UNUSED_SECONDS = 1
 
 
 def root_of(path: str) -> str:
@@ -41,7 +35,7 @@ def root_of(path: str) -> str:
 
 
 class Project:
-    def __init__(self, engine: "Engine", root: str) -> None:
+    def __init__(self, engine: Engine, root: str) -> None:
         self.engine, self.root = engine, root
         self.disk = engine.watch(root)
         self.disk.listeners.append(self._note)
@@ -56,7 +50,6 @@ class Project:
         self._marking = False
         self._json_names: set[str] | None = None
         self._changed = Signal()
-        engine.start(self._expire)
 
     @property
     def config(self) -> Config:
@@ -90,7 +83,8 @@ class Project:
         return [self.backend(client, server, path) for server in self.servers_for(client, path)]
 
     def backend(self, client: Client, server: Server, path: str) -> DiskBackend:
-        launch = client.launch(server, self.root, server_root(server, self.root, path), self.config)
+        root = server_root(server, self.root, path)
+        launch = client.launch(server, self.root, root, self.config, languages.dialect_of)
         key = _identity(launch)
         if backend := self.backends.get(key):
             backend.relaunch(backend.launch.refreshed())
@@ -99,11 +93,7 @@ class Project:
             backend.relaunch(backend.launch.refreshed(), anew=True)
         else:
             backend = self.backends[key] = DiskBackend(launch, self.disk)
-            if server.is_typescript:
-                backend.companions += [
-                    partial(serve_program, backend),
-                    partial(follow_programs, backend, [self.disk]),
-                ]
+            languages.support_for(server).attach(backend, [self.disk])
             self.engine.adopt(backend)
         return backend
 
@@ -131,7 +121,7 @@ class Project:
         sources = self.disk.tree.files(lambda each: selects(server.files, self.root, each))
         if selects(server.project_files, self.root, path):
             return any(sources)
-        if not (server.is_typescript and path.endswith(".json")):
+        if not (server.dialect == "typescript" and path.endswith(".json")):
             return False
         # Imported JSON is source in all but name. Once a backend is in use, it knows for itself.
         in_use = any(backend.server.name == server.name for backend in self.checkers)
@@ -149,7 +139,9 @@ class Project:
         """The one that follows this backend's edits. Call `marked` first."""
         if backend not in self.checkers:
             assert self.history
-            checker = self.checkers[backend] = QuickPass(backend, self.history, self.engine.start)
+            checker = self.checkers[backend] = QuickPass(
+                backend, self.history, self.engine.start, languages.support_for(backend.server).analyzer
+            )
             backend.listeners.append(checker.note)
             for path, moment in self.journal.items():
                 if file_events.cares(backend, path, change := state_of(path)):
@@ -219,17 +211,15 @@ class Project:
         while len(self.journal) > MAX_ENTRIES:  # temporary files come and go under ever new names
             del self.journal[next(iter(self.journal))]
 
-    async def _expire(self) -> None:
-        while True:
-            await anyio.sleep(_UNUSED_SECONDS)
-            backends: Collection[DiskBackend] = self.backends.values()
-            used = self.users or any(backend.running or backend.viewers for backend in backends)
-            if not (used and os.path.isdir(self.root)):
-                break
+    @property
+    def in_use(self) -> bool:
+        used = self.users or any(backend.running or backend.viewers for backend in self.backends.values())
+        return bool(used) and os.path.isdir(self.root)
+
+    def close(self) -> None:
         self.closed = True
-        del self.engine.projects[self.root]
         self.disk.scope.cancel()
-        for backend in backends:
+        for backend in self.backends.values():
             backend.stop(forever=True)
 
 

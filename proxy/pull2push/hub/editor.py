@@ -21,7 +21,7 @@ def serve(request: dict[str, list[str]], unread: bytes) -> None:
     os.dup2(2, 1)
 
     async def run() -> None:
-        async with engines.running() as engine:
+        async with engines.running(engines.Engine) as engine:
             link = Link("the editor", Pipes(0, sink, unread))
             session = EditorSession(engine, Client(**greeting("lsp", request)), link)
             try:

@@ -8,6 +8,7 @@ import threading
 import anyio
 
 from pull2push.engine import engine as engines
+from pull2push.engine.shared import SharedEngine
 from pull2push.hub.relay import Connection
 from pull2push.hub.service import Service
 from pull2push.transport.link import GONE
@@ -26,7 +27,7 @@ def connect_in_process(hello: Json) -> Connection:
             await anyio.sleep(_TICK_SECONDS)
 
     async def serve() -> None:
-        async with engines.running() as engine:
+        async with engines.running(SharedEngine) as engine:
             engine.start(tick)
             with contextlib.suppress(*GONE):
                 await Service(engine).serve(hello, Pipes(their_source, their_sink))

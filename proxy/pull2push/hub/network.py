@@ -20,6 +20,7 @@ from pull2push.backend.client import Client
 from pull2push.engine import engine as engines
 from pull2push.engine.agent_session import AgentSession
 from pull2push.engine.editor_session import EditorSession
+from pull2push.engine.shared import SharedEngine
 from pull2push.hub.websocket import ConfinedStream
 from pull2push.mcp import sdk
 from pull2push.mcp.allowed_roots import AllowedRoots
@@ -47,7 +48,7 @@ class Options:
 
 
 class _App:
-    def __init__(self, engine: engines.Engine, options: Options) -> None:
+    def __init__(self, engine: SharedEngine, options: Options) -> None:
         self._engine, self._options = engine, options
         self._allowed = AllowedRoots(options.folders)
         self._client = Client("mcp", os.getpid(), self._allowed.folders[0], dict(os.environ), options.names)
@@ -101,7 +102,7 @@ class _App:
 
 def serve(listener: socket.socket, options: Options, announce: Callable[[], None]) -> None:
     async def run() -> None:
-        async with engines.running() as engine:
+        async with engines.running(SharedEngine) as engine:
             app = _App(engine, options)
             config = uvicorn.Config(
                 app, interface="asgi3", lifespan="off", ws="websockets-sansio", ws_max_size=_MAX_MESSAGE,

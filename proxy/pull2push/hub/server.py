@@ -11,6 +11,7 @@ import anyio
 import anyio.abc
 
 from pull2push.engine import engine as engines
+from pull2push.engine.shared import SharedEngine
 from pull2push.hub.address import SECRET_LENGTH
 from pull2push.hub.service import Service
 from pull2push.transport.link import GONE
@@ -86,7 +87,7 @@ class _Hub:
 
 def main(listener: socket.socket, secrets: tuple[bytes, bytes] | None, own_file: str) -> None:
     async def run() -> None:
-        async with engines.running() as engine:
+        async with engines.running(SharedEngine) as engine:
             hub = _Hub(Service(engine), secrets)
             log.info("hub started")
             with hub.scope:

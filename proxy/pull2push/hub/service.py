@@ -14,8 +14,9 @@ from pull2push.agent import check
 from pull2push.agent.hook import Hooks
 from pull2push.backend.client import Client
 from pull2push.engine.agent_session import AgentSession
-from pull2push.engine.engine import Engine
+from pull2push.engine.shared import SharedEngine
 from pull2push.home import UserError, log_file
+from pull2push.hub.hooks import answer_hook
 from pull2push.transport.link import Link
 from pull2push.transport.log import last_errors, log
 from pull2push.transport.process import memory_mb
@@ -26,7 +27,7 @@ Reply = Callable[[Json], Awaitable[None]]
 
 
 class Service:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: SharedEngine) -> None:
         self.engine = engine
         self.hooks = Hooks(engine)
 
@@ -69,7 +70,7 @@ class Service:
             tasks.start_soon(cancel_on_hangup)
             try:
                 if client.kind == "hook":
-                    await reply({"output": await self.hooks.answer(client, hello["event"], reply)})
+                    await answer_hook(self.hooks, client, hello, reply)
                 else:
                     await check.serve(self.engine, client, hello, reply)
             except UserError as error:
@@ -88,9 +89,9 @@ class Service:
                 "root": backend.launch.root,
                 "command": list(backend.command),
                 "version": (backend.capabilities.result.get("serverInfo") or {}).get("version"),
-                "state": "running" if backend.child else "failed" if backend.failure else "stopped",
-                "pid": backend.child and backend.child.pid,
-                "memory_mb": memory_mb(backend.child.pid) if backend.child else 0,
+                "state": backend.state.value,
+                "pid": backend.pid,
+                "memory_mb": memory_mb(backend.pid) if backend.pid else 0,
                 "starts": backend.starts,
                 "open_files": len(backend.documents),
                 "error": backend.failure and str(backend.failure),

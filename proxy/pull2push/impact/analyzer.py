@@ -175,9 +175,8 @@ class Analyzer:
         texts = {path: text for path, text in earlier.texts.items() if self._rewinds(path)}
         clean = self._answered(paths) if self._all_known else {}
         result: dict[str, list[Finding]] = {p: [] for p in paths if p in clean or texts.get(p, "") is None}
-        rest = [
-            p for p in paths if p not in result and not (backend.dialect.reads_disk and texts.keys() - {p})
-        ]
+        ignores_open = backend.dialect.ignores_open_imports(await backend.ready())
+        rest = [p for p in paths if p not in result and not (ignores_open and texts.keys() - {p})]
         if not rest or earlier.unknown or len(texts) > self.most_rewound or self._past_is_hidden():
             return result
         self.exact = earlier.exact

@@ -1,9 +1,10 @@
 """Follows one backend's changes to every finding that they cause. All agents on that backend share it."""
 
+import contextlib
 import os
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from itertools import islice
 
 import anyio
@@ -12,6 +13,7 @@ import anyio.to_thread
 
 from pull2push.backend import file_events
 from pull2push.backend.disk_backend import DiskBackend
+from pull2push.backend.server_process import ServerProcess
 from pull2push.config.load import load
 from pull2push.core.findings import Finding, Ledger, findings
 from pull2push.disk import files
@@ -19,8 +21,6 @@ from pull2push.disk.baseline import Baseline, Earlier, Texts
 from pull2push.disk.tree import CHANGED, DELETED, Change, Changes
 from pull2push.home import UserError
 from pull2push.impact.analyzer import Analyzer
-from pull2push.languages.typescript.access import analyzer_for
-from pull2push.transport.link import Link
 from pull2push.transport.log import log
 from pull2push.transport.signal import Signal
 from pull2push.wire.messages import BAD_SHAPE, Json, RpcError
@@ -33,8 +33,15 @@ _QUOTED = re.compile(r"""(["'])[^"'\n]*\1""")
 
 
 class QuickPass:
-    def __init__(self, backend: DiskBackend, history: Baseline, start: Callable[..., None]) -> None:
+    def __init__(
+        self,
+        backend: DiskBackend,
+        history: Baseline,
+        start: Callable[..., None],
+        analyzer_for: Callable[[DiskBackend, Callable[[], Awaitable[Earlier]]], Awaitable[Analyzer]],
+    ) -> None:
         self.backend, self._history, self._start = backend, history, start
+        self._analyzer_for = analyzer_for
         self.ledger = Ledger()
         # Why a file could not be checked; under "" why none could.
         self.failures: dict[str, str] = {}
@@ -52,7 +59,7 @@ class QuickPass:
         self._pastless: set[str] = set()
         self._to_warm: dict[str, None] = {}
         self._walk: Analyzer | None = None
-        self._link: Link | None = None
+        self._link: ServerProcess | None = None
         self._warmed = False
         self._least = _WARNING
         self._changed = Signal()
@@ -64,7 +71,7 @@ class QuickPass:
 
     @property
     def warm(self) -> bool:
-        return self._link is not None and self._link is self.backend.link and self._warmed
+        return self._link is not None and self._link is self.backend.live and self._warmed
 
     @property
     def coverage(self) -> str | None:
@@ -107,7 +114,8 @@ class QuickPass:
         self._walk = self._link = None
 
     async def run(self) -> None:
-        self.backend.holds += 1
+        holds = contextlib.ExitStack()
+        holds.enter_context(self.backend.in_use())
         try:
             for attempt in range(_ATTEMPTS):
                 link = None
@@ -126,14 +134,14 @@ class QuickPass:
             return None
         finally:
             self._to_warm.clear()
-            self.backend.holds -= 1
+            holds.close()
             self.running = False
             self._changed.fire()
 
-    async def _work(self, link: Link) -> None:
+    async def _work(self, link: ServerProcess) -> None:
         if link is not self._link or self._walk is None:
             self._walk, self._link, self._warmed = (
-                await analyzer_for(self.backend, self._earlier),
+                await self._analyzer_for(self.backend, self._earlier),
                 link,
                 False,
             )

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Sequence
 from functools import partial
 
+from pull2push.backend import private
 from pull2push.home import UserError
 from pull2push.hub import relay
 from pull2push.install import launcher, plugin, preferences
@@ -12,7 +13,6 @@ from pull2push.install.client import Client
 from pull2push.install.homes import KINDS
 from pull2push.install.plan import Plan
 from pull2push.install.record import Original
-from pull2push.languages.typescript import compiler
 
 
 def prepare(plan: Plan, clients: Sequence[Client]) -> None:
@@ -62,7 +62,7 @@ def _remove_shared(plan: Plan) -> None:
         plan.leave("The configuration", error)
     if plan.after.compiler:
         plan.after.compiler = False
-        plan.add("Delete the private TypeScript", compiler.remove)
+        plan.add("Delete the private TypeScript", private.remove)
     # The environment goes last, as this very process may be running from it.
     for path in (*map(plugin.location, KINDS), launcher.copy_folder()):
         if path.exists():

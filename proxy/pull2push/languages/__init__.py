@@ -1,18 +1,31 @@
-"""The servers that need code, because they say things in ways that LSP does not define."""
+"""The registry of languages. Nothing else imports one of them.
 
-from typing import TYPE_CHECKING
+Modules are imported on first need, so that an editor's proxy loads only what its server uses.
+"""
+
+from importlib import import_module
 
 from pull2push.backend.dialect import Dialect
-from pull2push.languages.clangd import Clangd
-from pull2push.languages.roslyn import Roslyn
-from pull2push.languages.rust import RustAnalyzer
-from pull2push.languages.typescript.tsserver import Tsserver
+from pull2push.config.server import Server
+from pull2push.languages.support import Support
 
-if TYPE_CHECKING:
-    from pull2push.backend.backend import Backend
+# For each `dialect` that a preset names, the module that has its `SUPPORT`.
+_SERVERS = {
+    "clangd": "clangd",
+    "roslyn": "roslyn",
+    "rust-analyzer": "rust",
+    "tsserver": "typescript.tsserver",
+    "typescript": "typescript.server",
+}
+_PLAIN = Support()
 
-_DIALECTS = {"clangd": Clangd, "roslyn": Roslyn, "rust-analyzer": RustAnalyzer, "tsserver": Tsserver}
+
+def support_for(server: Server) -> Support:
+    if server.dialect not in _SERVERS:
+        return _PLAIN
+    support: Support = import_module(f"{__name__}.{_SERVERS[server.dialect]}").SUPPORT
+    return support
 
 
-def dialect_of(backend: "Backend") -> Dialect:
-    return _DIALECTS.get(backend.server.dialect, Dialect)(backend)
+def dialect_of(server: Server) -> Dialect:
+    return support_for(server).dialect

@@ -1,14 +1,21 @@
 """clangd and the headers that a file includes."""
 
+from collections.abc import Mapping
+
 from pull2push.backend.dialect import Dialect
+from pull2push.backend.server_process import ServerProcess
+from pull2push.core.documents import Document
+from pull2push.languages.support import Support
 
 
-class Clangd(Dialect):
-    @property
-    def reads_disk(self) -> bool:
-        return "--use-dirty-headers" not in self.backend.command
+class _Dialect(Dialect):
+    def ignores_open_imports(self, process: ServerProcess) -> bool:
+        return "--use-dirty-headers" not in process.command
 
-    def disk_changed(self) -> None:
+    def disk_changed(self, process: ServerProcess, documents: Mapping[str, Document]) -> None:
         # It ignores watched files, but looks at every open file's headers again after any save.
-        if document := next(iter(self.backend.documents.values()), None):
-            self.backend.notify_if_running(document.did_save(None))
+        if document := next(iter(documents.values()), None):
+            process.link.notify(document.did_save(None))
+
+
+SUPPORT = Support(_Dialect())

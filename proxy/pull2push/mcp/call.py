@@ -1,23 +1,22 @@
 """One tool call: the backends that it uses, once they are ready, and its typed requests to them."""
 
+import contextlib
 import os
 from collections.abc import Iterable
 from typing import Any
-from weakref import WeakSet
 
 import anyio
 from cattrs import BaseValidationError
 from lsprotocol import converters, types
 
+from pull2push import languages
 from pull2push.backend.disk_backend import DiskBackend
 from pull2push.config.load import load
 from pull2push.disk import files
 from pull2push.disk.tree import Changes
 from pull2push.engine.project import Project
 from pull2push.home import UserError
-from pull2push.languages.typescript.access import program_of
 from pull2push.mcp.workspace import Workspace
-from pull2push.transport.link import Link
 from pull2push.wire import messages
 from pull2push.wire import text as texts
 from pull2push.wire.messages import BAD_SHAPE, Json, RpcError
@@ -29,8 +28,10 @@ converter = converters.get_converter()
 
 _ATTEMPTS = 3
 _MAX_BACKENDS = 8
-# The processes that have been waited for.
-_loaded: WeakSet[Link] = WeakSet()
+
+
+class _Loaded:
+    """Marks a process whose loading has been waited for."""
 
 
 class Call:
@@ -46,12 +47,11 @@ class Call:
         self.projects: dict[str, Project] = {}
         self._deadline = 0.0
         self._held: set[DiskBackend] = set()
+        self._holds = contextlib.ExitStack()
         self._lines: dict[str, list[str]] = {}
 
     def close(self) -> None:
-        for backend in self._held:
-            backend.holds -= 1
-            backend.used = anyio.current_time()
+        self._holds.close()
         for project in self.projects.values():
             project.disk.listeners.remove(self._on_disk)
 
@@ -132,16 +132,15 @@ class Call:
     async def _prepare(self, project: Project, backend: DiskBackend, path: str) -> None:
         if backend not in self._held:
             self._held.add(backend)
-            backend.holds += 1
+            self._holds.enter_context(backend.in_use())
         if not backend.show(path):
             raise UserError(f"{path} is unreadable or larger than {files.MAX_FILE >> 20} MB.")
-        if backend.link in _loaded and not backend.stopping:
+        if backend.live and backend.live.attached(_Loaded):
             return
         config = project.config
         with anyio.move_on_after(config.stop_budget_seconds) as start:
-            link = await backend.ready()
-            # This opens every TypeScript project of the root, so that searches cross them.
-            await program_of(backend)
+            process = await backend.ready()
+            await languages.support_for(backend.server).open_projects(backend)
         if start.cancelled_caught:
             raise UserError(f"{backend.server.name} is still starting. Try again.")
         self.note(*config.notices, *backend.launch.skipped())
@@ -151,7 +150,7 @@ class Call:
                 await backend.diagnose([path])
             if wait.cancelled_caught:
                 self._still_loading(backend)
-        _loaded.add(link)
+        process.attach(_Loaded())
 
     def _patience(self, backend: DiskBackend) -> anyio.CancelScope:
         """All of a call's waits for loading share one budget."""
@@ -166,11 +165,11 @@ class Call:
     async def request(self, backend: DiskBackend, method: str, params: Any) -> Any:
         """The result as JSON. `params` are JSON or one of lsprotocol's types."""
         name, seconds = backend.server.name, load(backend.launch.project).stop_budget_seconds
-        if backend.progress:
-            with self._patience(backend):
-                await backend.quiet(backend.server.settle_seconds)
-        if backend.progress:
-            self._still_loading(backend)
+        if (process := backend.live) and process.progress:
+            with self._patience(backend) as wait:
+                await process.quiet(backend.server.settle_seconds)
+            if wait.cancelled_caught and process.progress:
+                self._still_loading(backend)
         with anyio.move_on_after(seconds):
             for left in reversed(range(_ATTEMPTS)):
                 try:
@@ -179,7 +178,7 @@ class Call:
                     stale = error.code in (messages.CONTENT_MODIFIED, messages.SERVER_CANCELLED)
                     if not (left and stale):
                         raise UserError(f"{name} refused: {error}") from None
-                    await backend.quiet(backend.server.settle_seconds)
+                    await (await backend.ready()).quiet(backend.server.settle_seconds)
         raise UserError(f"{name} did not answer in {seconds:g} s. Try again, or call `status`.")
 
     async def ask(self, backend: DiskBackend, method: str, params: Any, *, like: str = "") -> Any:

@@ -135,7 +135,7 @@ async def hover(call: Call) -> str:
     place = await places.locate(call, types.TEXT_DOCUMENT_HOVER)
     params = converter.unstructure(place.params(types.HoverParams))
     # TypeScript 7 can spell out any type, named or not.
-    expands = call.given.get("members") and place.backend.server.is_typescript
+    expands = call.given.get("members") and place.backend.server.dialect == "typescript"
     params |= {"verbosityLevel": 1} if expands else {}
     found: types.Hover | None = await call.ask(place.backend, types.TEXT_DOCUMENT_HOVER, params)
     contents = found.contents if found else []

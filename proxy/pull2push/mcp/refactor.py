@@ -83,7 +83,7 @@ async def rename_file(call: Call) -> str:
     except UserError as error:
         raise UserError(f"nothing was moved: {error} Move it yourself, then call `diagnostics`.") from None
     program = await program_of(backend)
-    if backend.server.is_typescript and not program:
+    if backend.server.dialect == "typescript" and not program:
         backend.stop()  # 7.0 also gives edits for old texts, from projects that it has not brought up to date
     await _update_importers(call, backend, plan)
     if program:

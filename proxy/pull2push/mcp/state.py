@@ -84,8 +84,11 @@ async def status(call: Call) -> str:
         ]
     for backend in workspace.engine.backends:
         if backend.launch.project in roots and (backend.starts or backend.running or backend.failure):
-            busy = "loading" if backend.progress or not backend.link else "ready"
-            state = busy if backend.child else f"failed: {backend.failure}" if backend.failure else "stopped"
+            state = backend.state.value
+            if process := backend.live:
+                state = "loading" if process.progress or process.loading else "ready"
+            elif backend.failure:
+                state = f"{state}: {backend.failure}"
             version = (backend.capabilities.result.get("serverInfo") or {}).get("version") or ""
             lines.append(
                 report.plain(f"{backend.server.name} {version[:40]} for {backend.launch.root}: {state}")

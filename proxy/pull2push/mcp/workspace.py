@@ -10,9 +10,9 @@ from pull2push.config.roots import is_shared
 from pull2push.config.server import Server
 from pull2push.core.findings import Finding
 from pull2push.disk import files
-from pull2push.engine.engine import Engine
 from pull2push.engine.project import Project, root_of
 from pull2push.engine.session import folders_of
+from pull2push.engine.shared import SharedEngine
 from pull2push.home import UserError
 from pull2push.mcp.allowed_roots import AllowedRoots
 from pull2push.wire.uris import inside, to_key
@@ -22,7 +22,7 @@ _PATH, _REGISTERED, _ROOT = "a path in a call", "registration", "the client's ro
 
 
 class Workspace:
-    def __init__(self, engine: Engine, client: Client, allowed: AllowedRoots | None = None) -> None:
+    def __init__(self, engine: SharedEngine, client: Client, allowed: AllowedRoots | None = None) -> None:
         self.engine, self.client, self.allowed = engine, client, allowed
         self._cwd = files.real(client.cwd)
         # ServerRequests name files relative to this.

@@ -49,6 +49,7 @@ def _remember(_: Any, level: str, event: EventDict) -> EventDict:
 log: FilteringBoundLogger = structlog.wrap_logger(
     _File(),
     processors=[
+        structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper("iso"),
         _remember,

@@ -1,4 +1,4 @@
-"""A server's process tree, which ends with this process however that ends."""
+"""A child's process tree, which ends with this process however that ends."""
 
 import contextlib
 import os
@@ -6,9 +6,11 @@ import signal
 import subprocess
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import anyio
 
+from pull2push.home import UserError
 from pull2push.transport.link import GONE
 from pull2push.transport.pipes import Pipes
 
@@ -37,6 +39,22 @@ class Child:
         while self._process.poll() is None:
             await anyio.sleep(poll_seconds)
 
+    async def output(self) -> "Output":
+        """Give it no input, and take all that it prints."""
+        assert self._process.stdin
+        self._process.stdin.close()
+        texts: dict[Pipes, str] = {}
+
+        async def read(stream: Pipes) -> None:
+            data = b"".join([chunk async for chunk in stream])
+            texts[stream] = data.decode(errors="replace").replace("\r\n", "\n")
+
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(read, self.stream)
+            tasks.start_soon(read, self._errors)
+        await self.exited(0.001)
+        return Output(self._process.returncode, texts[self.stream], texts[self._errors])
+
     async def last_words(self) -> str:
         """How the process ended, and the end of its stderr."""
         with anyio.move_on_after(0.5):
@@ -59,6 +77,25 @@ async def spawn(command: Sequence[str], cwd: str, env: Mapping[str, str]) -> Asy
         cleanup.callback(process.kill)
         cleanup.callback(_guard(process.pid))
         yield Child(process)
+
+
+@dataclass(frozen=True)
+class Output:
+    code: int
+    stdout: str
+    stderr: str
+
+
+async def run(command: Sequence[str], cwd: str, env: Mapping[str, str], seconds: float) -> Output:
+    """Run a command to its end. Cancelling this ends its whole process tree. Raises UserError."""
+    shown = " ".join([os.path.basename(command[0]), *command[1:3]])
+    try:
+        async with spawn(command, cwd, env) as child:
+            with anyio.move_on_after(seconds):
+                return await child.output()
+    except OSError as error:
+        raise UserError(f"could not run `{shown}`: {error}") from None
+    raise UserError(f"`{shown}` did not end in {seconds:g} s")
 
 
 def descendants(pid: int) -> list[int]:

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterator
 
-from pull2push.config import launch, trust
+from pull2push import languages
+from pull2push.config import trust
 from pull2push.config.load import Config, project_file, user_file
 from pull2push.config.server import Server
 from pull2push.home import UserError
@@ -41,7 +42,10 @@ def _trust(project: str, config: Config) -> Iterator[Result]:
     if config.trusted:
         yield Result("ok", "trust", f"{project} is trusted.")
         return
-    skipped = [launch.skipped(config.servers[name], project, os.environ) for name in config.enabled]
+    skipped = [
+        languages.dialect_of(each).skipped(each, project, os.environ)
+        for each in map(config.servers.__getitem__, config.enabled)
+    ]
     notices = [notice for notice in (*config.notices, *skipped) if notice and notice not in config.errors]
     for notice in notices:
         yield Result("note", "trust", notice.removesuffix(trust.hint(project)).strip(), _TRUST)
@@ -53,7 +57,10 @@ def _server(server: Server, project: str, trusted: bool) -> Result:
     """It is looked for, and not started. The first search says whether trust would help."""
     for assumed, mend in ((True, server.install_hint or "pull2push config show"), (trusted, _TRUST)):
         try:
-            command = launch.resolve(server, project, os.environ, trusted=assumed) or server.command
+            command = (
+                languages.dialect_of(server).resolve(server, project, os.environ, trusted=assumed)
+                or server.command
+            )
         except UserError as error:
             return fail("server", error, mend)
     return Result("ok", "server", f"{server.name}: {command[0]}")

@@ -18,7 +18,7 @@ def examine(project: str, config: Config) -> Iterator[Result]:
     server, env = config.servers["typescript"], os.environ
     origin, mend = _choice(config)
     try:
-        chosen = launch.resolve(server, project, env, trusted=config.trusted)
+        chosen = compiler.resolve(server, project, env, trusted=config.trusted)
     except UserError as error:
         yield fail("compiler", error, mend)
         return

@@ -1,82 +1,90 @@
-"""The private, pinned TypeScript 7, installed with npm on first need."""
+"""Which TypeScript 7 is started: the one that the user chose, the project's own, or a private copy."""
 
 import glob
 import os
-import shutil
-import subprocess
 import sys
 from collections.abc import Mapping
 
-from pull2push.home import UserError, folder
-from pull2push.transport.process import NO_WINDOW
+import anyio
+
+from pull2push.backend import private
+from pull2push.config import launch
+from pull2push.config.presets import PRESETS
+from pull2push.config.server import Server
+from pull2push.home import UserError
 
 VERSION = "7.1.2"
-_INSTALL_SECONDS = 300
-_OVERRIDE = "or set PULL2PUSH_TSC to a native TypeScript 7 executable"
+_NODE_ARCHITECTURES = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64", "armv7l": "arm"}
+_OVERRIDE = "or set PULL2PUSH_TSC to a native TypeScript 7 executable."
 
 
-def _prefix() -> str:
-    return os.path.join(folder("data"), f"typescript-{VERSION}")
+def is_default(server: Server) -> bool:
+    # Not `==`: the same words, typed by the user, mean the `tsc` on PATH.
+    return server.command is PRESETS["typescript"].command
 
 
-def _executable(prefix: str) -> str | None:
+def resolve(server: Server, root: str, env: Mapping[str, str], *, trusted: bool) -> tuple[str, ...] | None:
+    """None stands for the private copy."""
+    if not is_default(server):
+        return launch.resolve(server, root, env, trusted=trusted)
+    launch.require_startable(server, root, trusted=trusted)
+    found = chosen(env) or (own(root) if trusted else None)
+    return (found, *server.command[1:]) if found else None
+
+
+def skipped(server: Server, root: str, env: Mapping[str, str]) -> str | None:
+    if not is_default(server):
+        return launch.skipped(server, root, env)
+    found = None if env.get("PULL2PUSH_TSC") else own(root)
+    return found and launch.runs_without(server, found, root)
+
+
+def chosen(env: Mapping[str, str]) -> str | None:
+    if not (given := env.get("PULL2PUSH_TSC")):
+        return None
+    path = os.path.expanduser(given)
+    if found := os.path.isabs(path) and launch.executable(path, env):
+        return found
+    raise UserError(
+        f"PULL2PUSH_TSC is {given!r}, which is not the absolute path of an executable file. "
+        "Point it at a native TypeScript 7, or unset it."
+    )
+
+
+def own(start: str) -> str | None:
+    """The native executable that the project has installed for this folder."""
+    import platform
+
+    machine = platform.machine().lower()
+    package = f"typescript-{sys.platform}-{_NODE_ARCHITECTURES.get(machine, machine)}"
+    for folder in launch.project_folders(start):
+        launcher = os.path.join(folder, "node_modules", "typescript")
+        # npm puts the native package beside the launcher or inside it; pnpm beside where its link leads.
+        places = (os.path.join(launcher, "node_modules"), os.path.dirname(os.path.realpath(launcher)))
+        for place in places:
+            if found := launch.executable(os.path.join(place, "@typescript", package, "lib", "tsc"), {}):
+                return found
+    return None
+
+
+def installed(version: str = VERSION) -> str | None:
+    """The native executable of a private copy."""
     name = "tsc.exe" if sys.platform == "win32" else "tsc"
-    pattern = os.path.join(glob.escape(prefix), "node_modules", "@typescript", "typescript-*", "lib", name)
-    return next(iter(glob.glob(pattern)), None)
+    prefix = glob.escape(private.place(f"typescript-{version}"))
+    return next(iter(glob.glob(os.path.join(prefix, "node_modules", "@typescript", "*", "lib", name))), None)
 
 
-def installed() -> str | None:
-    return _executable(_prefix())
+async def private_copy(root: str, env: Mapping[str, str], version: str = VERSION) -> str:
+    """The native executable, after installing it if need be."""
+    try:
+        prefix = await private.install(f"typescript-{version}", (f"typescript@{version}",), root, env)
+    except UserError as error:
+        raise UserError(f"Could not install TypeScript {version}: {error}, {_OVERRIDE}") from None
+    if found := installed(version):
+        return found
+    raise UserError(f"{prefix} has no build of TypeScript for this platform. Delete it, {_OVERRIDE}")
 
 
 def install(env: Mapping[str, str]) -> str:
-    """The native executable, after installing it if need be. Blocks; safe when processes race."""
-    if found := installed():
-        return found
-    from filelock import FileLock
-
-    npm = shutil.which("npm", path=env.get("PATH", ""))
-    if npm is None:
-        raise UserError(
-            f"TypeScript {VERSION} must be installed, and npm is not on PATH. Install Node.js, {_OVERRIDE}."
-        )
-    prefix = _prefix()
-    try:
-        os.makedirs(folder("data"), exist_ok=True)
-        with FileLock(f"{prefix}.lock"):
-            if not installed():
-                _download(npm, prefix, env)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise UserError(
-            f"Could not install TypeScript into {prefix}: {error}. Mend that, {_OVERRIDE}."
-        ) from error
-    return install(env)
-
-
-def remove() -> None:
-    """Delete every private version, and what an interrupted install left. Raises OSError."""
-    for path in glob.glob(os.path.join(glob.escape(folder("data")), "typescript-[0-9]*")):
-        (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
-
-
-def _download(npm: str, prefix: str, env: Mapping[str, str]) -> None:
-    # The folder gets its real name last, so that a half-finished install is never found.
-    staging = f"{prefix}.partial"
-    for leftover in (staging, prefix):
-        shutil.rmtree(leftover, ignore_errors=True)
-    os.mkdir(staging)
-    options = ["--prefix", ".", "--ignore-scripts", "--no-audit", "--no-fund", "--include=optional"]
-    result = subprocess.run(
-        [npm, "install", *options, f"typescript@{VERSION}"],
-        cwd=staging,
-        env=env,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        timeout=_INSTALL_SECONDS,
-        creationflags=NO_WINDOW,
-    )
-    if result.returncode or not _executable(staging):
-        said = " ".join(result.stderr.decode(errors="replace").split())[:400]
-        cause = said or "there is no build for this platform"
-        raise UserError(f"npm could not install typescript@{VERSION}: {cause}. Mend that, {_OVERRIDE}.")
-    os.rename(staging, prefix)
+    """The same for a command that has no event loop."""
+    return anyio.run(private_copy, os.getcwd(), env)

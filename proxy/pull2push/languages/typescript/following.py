@@ -8,6 +8,7 @@ import anyio
 import anyio.lowlevel
 
 from pull2push.backend.backend import Backend
+from pull2push.backend.server_process import ServerProcess
 from pull2push.disk.disk import Disk
 from pull2push.home import UserError
 from pull2push.languages.typescript import listing
@@ -19,16 +20,16 @@ _QUIET_SECONDS = 0.3
 _REST_FACTOR = 20
 
 
-async def follow_programs(backend: Backend, disks: Sequence[Disk]) -> None:
+async def follow_programs(backend: Backend, disks: Sequence[Disk], process: ServerProcess) -> None:
     """Runs beside a process, and works only in the lulls of a client that is shown open files."""
-    lsp, puller = await backend.ready(), backend.puller
+    lsp, puller = process.link, backend.puller
     epoch, since = -1, time.time()
 
     async def lull() -> None:
         await backend.changed.until(
             lambda: epoch != puller.epoch and not puller.busy and disks and puller.shown()
         )
-        await backend.quiet(_QUIET_SECONDS)
+        await process.quiet(_QUIET_SECONDS)
 
     await lull()
     async with session(lsp) as api:

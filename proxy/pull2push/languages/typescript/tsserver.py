@@ -1,9 +1,14 @@
 """typescript-language-server's pushes never say that they are complete, so a check asks its tsserver."""
 
+from typing import Any
+
 from pull2push.backend.dialect import Dialect
+from pull2push.backend.server_process import ServerProcess
+from pull2push.core.documents import Document
 from pull2push.core.reports import validated
 from pull2push.core.settings import section
 from pull2push.home import UserError
+from pull2push.languages.support import Support
 from pull2push.wire.messages import BAD_SHAPE, Json, RpcError
 
 _COMMAND = "typescript.tsserverRequest"
@@ -11,24 +16,20 @@ _KINDS = ("syntactic", "semantic", "suggestion")
 _SEVERITIES = {"warning": 2, "suggestion": 4}
 
 
-class Tsserver(Dialect):
-    @property
-    def answers(self) -> bool:
-        return _COMMAND in (
-            section(self.backend.capabilities.static, "executeCommandProvider.commands") or ()
-        )
+class _Dialect(Dialect):
+    def answers(self, process: ServerProcess) -> bool:
+        return _COMMAND in (section(process.capabilities.static, "executeCommandProvider.commands") or ())
 
-    async def diagnose(self, path: str) -> list[Json]:
-        backend, found = self.backend, list[Json]()
-        link, file = await backend.ready(), {"file": backend.documents[path].uri}
-        ignored = section(backend.settings(), "diagnostics.ignoredCodes") or ()
+    async def diagnose(self, process: ServerProcess, document: Document, settings: Any) -> list[Json]:
+        found, file = list[Json](), {"file": document.uri}
+        ignored = section(settings, "diagnostics.ignoredCodes") or ()
         try:
             for kind in _KINDS:
                 params = {"command": _COMMAND, "arguments": [f"{kind}DiagnosticsSync", file]}
-                found += (await link.call("workspace/executeCommand", params))["body"]
+                found += (await process.call("workspace/executeCommand", params))["body"]
             return validated([_diagnostic(each) for each in found if each.get("code") not in ignored])
         except (RpcError, *BAD_SHAPE) as error:
-            raise UserError(f"{backend.server.name} failed: {str(error)[:300]}") from None
+            raise UserError(f"{process.link.name} failed: {str(error)[:300]}") from None
 
 
 def _diagnostic(found: Json) -> Json:
@@ -40,3 +41,6 @@ def _diagnostic(found: Json) -> Json:
         "source": found.get("source") or "typescript",
         "message": found["text"],
     }
+
+
+SUPPORT = Support(_Dialect())

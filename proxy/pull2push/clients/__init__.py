@@ -1,0 +1,1 @@
+"""The registry of agent programs. Nothing else imports one of them."""
