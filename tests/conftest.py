@@ -13,6 +13,7 @@ settings.register_profile("long", max_examples=3000, derandomize=False, **_COMMO
 
 
 def pytest_addoption(parser):
+    parser.addoption("--large", action="store_true", help="also run the tests that are marked as large")
     parser.addoption(
         "--long", action="store_true", help="run property and model tests 30 times as long, with new seeds"
     )
@@ -23,6 +24,13 @@ def pytest_configure(config):
     settings.load_profile("long" if config.getoption("--long") else "quick")
     if config.getoption("--long"):
         config.option.timeout = 0
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--large"):
+        large = [item for item in items if item.get_closest_marker("large")]
+        items[:] = [item for item in items if not item.get_closest_marker("large")]
+        config.hook.pytest_deselected(items=large)
 
 
 @pytest.fixture

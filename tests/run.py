@@ -2,7 +2,7 @@
 
     python3 tests/run.py [--large] [pytest arguments]
 
-`--large` first installs the large language servers, whose tests are skipped without them.
+`--large` also installs the large language servers, and runs the tests that are marked as large.
 """
 
 import os
@@ -37,7 +37,7 @@ def main(words):
     if "--large" in words:
         run("python", "-m", "tests.support.servers", "--large")
     # The tests mostly wait for other processes, so more workers than cores pay.
-    run("pytest", "--numprocesses=4", *(word for word in words if word != "--large"))
+    run("pytest", "--numprocesses=4", *words)
 
 
 if __name__ == "__main__":

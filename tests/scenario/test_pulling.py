@@ -72,7 +72,10 @@ def test_the_edited_file_comes_first_and_the_rest_one_at_a_time(world, server):
 
 
 def test_a_burst_against_a_slow_server_is_merged(world, server):
-    client = world.lsp(server=server)
+    # Otherwise the proxy gives up on a cancelled pull after a while, and the count depends on the clock.
+    patient = "from pull2push.backend import puller; puller._OVERTAKEN_SECONDS = 600"
+    (world.folder / "sitecustomize.py").write_text(patient)
+    client = world.lsp(server=server, PYTHONPATH=str(world.folder))
     answer, server.handlers[PULL] = server.handlers[PULL], silent
     client.open("a.x", "")
     for number in range(100):
@@ -82,8 +85,11 @@ def test_a_burst_against_a_slow_server_is_merged(world, server):
     client.hover("a.x")
     server.handlers[PULL] = answer
     client.change("a.x", "BAD last")
+    process = server.process()
+    overtaken = [message for message in process.received if message.get("method") == PULL]
+    assert len(overtaken) == 2
+    process.answer(overtaken[0], full("BAD stale"))
     client.sees("a.x", "BAD last")
-    assert len(server.process().all(PULL)) < 50
     assert list(filter(None, client.history("a.x"))) == [["BAD last"]]
 
 
@@ -254,4 +260,5 @@ def test_the_result_id_of_a_client_that_pulls_does_not_reach_a_later_process(wor
     server.process().crash()
     later = server.process(1)
     client.call(PULL, params)
+    later.until(lambda: later.all(PULL))  # it is recorded after it is answered
     assert (server.process().all(PULL), later.all(PULL)) == ([params], [named])
