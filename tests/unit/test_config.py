@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -186,3 +187,38 @@ def test_a_failed_replace_leaves_nothing_behind(tmp_path):
     with pytest.raises(OSError):
         replace(str(tmp_path / "folder"), b"new")
     assert os.listdir(tmp_path) == ["folder"]
+
+
+def test_feedback_and_detection_follow_the_files(project):
+    config = with_user_file(project, 'feedback = " Turn"\n[servers.ruff]')
+    assert (config.feedback, config.detects) == ("turn", True)
+    write(project / "pull2push.toml", 'feedback = "none"\nenable = []')
+    config = load(str(project))
+    assert (config.feedback, config.detects) == ("none", False)
+    assert "Did you mean 'step'" in with_user_file(project, 'feedback = "steps"').errors[0]
+
+
+@pytest.mark.parametrize(
+    ("line", "groups"),
+    [
+        ("a b.x:3:4: bad: very", ("a b.x", "3", "4", None, "bad: very")),
+        ("C:\\a.x:3: warning: odd", ("C:\\a.x", "3", None, "warning", "odd")),
+    ],
+)
+def test_a_checker_reads_the_usual_lines_by_default(project, line, groups):
+    checker = with_user_file(project, 'checkers.Lint = { command = ["l"], files = ["*.x"] }').checkers["lint"]
+    assert re.match(checker.pattern, line).groups() == groups
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ('command = ["l"]', "checkers.lint: give a `command`, and the `files`"),
+        ('pattern = "("', "checkers.lint.pattern: not a valid regular expression"),
+        ('pattern = "(?P<file>.)(?P<line>.)"', "needs a group (?P<message>...)"),
+        ('pattern = "(?P<col>.)"', "Did you mean 'column'?"),
+        ("settings = {}", "checkers.lint: unknown key 'settings'"),
+    ],
+)
+def test_a_mistake_in_a_checker_is_named(project, table, message):
+    assert message in with_user_file(project, f"[checkers.lint]\n{table}").errors[0]

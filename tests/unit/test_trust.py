@@ -1,3 +1,5 @@
+import hashlib
+import json
 import os
 import shutil
 import subprocess
@@ -155,3 +157,49 @@ def test_a_deleted_project_can_be_revoked_but_not_trusted(project, cli):
     assert cli("trust", gone)[0] == 2
     assert cli("trust", gone, "--revoke")[0] == 0
     assert not load(str(gone)).trusted
+
+
+CHECKER = '[checkers.lint]\ncommand = ["./lint"]\nfiles = ["*.x"]\n'
+
+
+def test_a_projects_checker_needs_trust_and_lapses_with_it(project, cli):
+    write(project / "pull2push.toml", CHECKER)
+    config = load(str(project))
+    assert not config.checkers and "checkers.lint.command" in config.notices[0]
+    assert 'checkers.lint.command = ["./lint"]' in cli("trust")[1]
+    assert load(str(project)).checkers["lint"].command == ("./lint",)
+    write(project / "pull2push.toml", CHECKER.replace("./lint", "./other"))
+    assert not load(str(project)).checkers
+
+
+@pytest.mark.parametrize(
+    ("text", "entries"),
+    [("", b"{}"), ('servers.ty.command = ["./ty"]', b'{"ty": {"command": ["./ty"]}}')],
+)
+def test_a_digest_of_the_first_release_stays_valid(project, text, entries):
+    write(project / "pull2push.toml", text)
+    checkouts = {str(project): hashlib.sha256(entries).hexdigest()}
+    store = {"version": 1, "repositories": {trust.repository(str(project)): checkouts}}
+    write(project.parent / "home/trust.json", json.dumps(store))
+    assert load(str(project)).trusted
+
+
+def test_an_agents_word_counts_for_its_repository_until_a_revoke(project, worktree, cli):
+    write(project / "vendor/.git/HEAD")
+    assert not load(str(project)).trusted
+    trust.vouch(str(project))
+    assert "mine" in load(str(project)).servers and load(str(worktree)).trusted
+    assert not load(str(project / "vendor")).trusted
+    assert not os.path.exists(trust.store_file())
+
+    cli("trust", "--revoke")
+    trust.vouch(str(project))
+    assert not load(str(project)).trusted
+    cli("trust")
+    write(project / "pull2push.toml", CHECKER)
+    assert load(str(project)).checkers
+
+
+def test_an_agent_that_was_started_at_home_vouches_for_nothing():
+    trust.vouch(os.path.expanduser("~"))
+    assert not trust.is_vouched(os.path.expanduser("~"))

@@ -28,6 +28,7 @@ def run(args: Namespace) -> int:
     project = project_root(path)
     if args.revoke:
         print(f"{project} is no longer trusted." if trust.revoke(project) else f"{project} was not trusted.")
+        print("Having trusted it in an agent does not count either, until you run `pull2push trust` there.")
         return 0
     if is_shared(project):
         raise UserError(f"{project} is not a project. Run this in one, or give its path.")
@@ -38,10 +39,10 @@ def run(args: Namespace) -> int:
     risky = ", ".join(name for name, server in config.servers.items() if server.runs_project_code)
     print(f"Trusted {project} and its git worktrees. These may now run:")
     print("  its own executables, in node_modules, .venv or venv")
-    print(f"  servers that run its code, once enabled: {risky}")
+    print(f"  checkers and servers that run its code, such as: {risky}")
     if config.guarded:
         print(f"  these entries of {project_file(project)}:")
-        for keys, value in leaves(config.guarded, ("servers",)):
+        for keys, value in leaves(config.guarded):
             print(f"    {dotted(keys)} = {quoted(value)}")
     print("Trust lapses when such entries are added or changed. `pull2push trust --revoke` ends it.")
     return 0

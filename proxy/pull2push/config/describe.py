@@ -9,7 +9,17 @@ from pull2push.config.server import Server
 from pull2push.config.values import SEVERITIES, Config
 
 Keys = tuple[str, ...]
-_BOOKKEEPING = ("enabled", "servers", "trusted", "notices", "errors", "guarded", "layers")
+_BOOKKEEPING = (
+    "enabled",
+    "detects",
+    "servers",
+    "checkers",
+    "trusted",
+    "notices",
+    "errors",
+    "guarded",
+    "layers",
+)
 
 
 def leaves(table: Mapping[str, Any], prefix: Keys = ()) -> Iterator[tuple[Keys, Any]]:
@@ -31,7 +41,7 @@ def quoted(value: Any) -> str:
 
 
 def effective(config: Config, names: Keys) -> Iterator[tuple[str, Any, str]]:
-    """Key, value and origin of the top-level values, and of these servers."""
+    """Key, value and origin of the top-level values, of these servers, and of the user's checkers."""
     origins: dict[Keys, str] = {}
     for path, layer in config.layers.items():
         origins |= {keys: path for keys, _ in leaves(layer)}
@@ -50,3 +60,7 @@ def effective(config: Config, names: Keys) -> Iterator[tuple[str, Any, str]]:
         given = {k: v for k, v in values if v != blank[k] or ("servers", name, k) in origins}
         for keys, value in leaves(given, ("servers", name)):
             yield dotted(keys), value, origins.get(keys, "preset")
+    for name, checker in config.checkers.items():
+        given = {key: value for key, value in vars(checker).items() if value and key != "name"}
+        for keys, value in leaves(given, ("checkers", name)):
+            yield dotted(keys), value, origins.get(keys, "default")

@@ -10,7 +10,8 @@ from pull2push.config import trust
 from pull2push.config.presets import PRESETS, extended, preset_of, restricted
 from pull2push.config.read import read
 from pull2push.config.server import Server
-from pull2push.config.values import Config
+from pull2push.config.values import CheckerSpec, Config
+from pull2push.core.settings import merged
 from pull2push.home import UserError, folder
 
 __all__ = ["Config", "applied", "load", "project_file", "user_file", "users_own", "with_text"]
@@ -46,7 +47,7 @@ def load(project: str) -> Config:
     # Texts are compared, not times: two writes within one tick of the clock look alike to `stat`.
     texts = {path: _text(path) for path in (user, project_file(project))}
     store = _text(trust.store_file())
-    inputs = (texts, store, store != (None, "") and trust.repository(project))
+    inputs = (texts, store, store != (None, "") and trust.repository(project), trust.is_vouched(project))
     if memory.result is None or memory.result[0] != inputs:
         memory.result = (inputs, _build(project, texts, memory.last_good))
     return memory.result[1]
@@ -150,11 +151,20 @@ def applied(base: Config, path: str, layer: dict[str, Any]) -> Config:
     for name in layer.get("enable", ()):
         if name not in servers:
             raise UserError(f"enable: {unknown('server', name, servers)}")
+    checkers = dict(base.checkers)
+    for name, table in layer.get("checkers", {}).items():
+        checker = CheckerSpec(**merged(vars(checkers.get(name, CheckerSpec(name))), table))
+        if not checker.command or not checker.files:
+            raise UserError(f"checkers.{name}: give a `command`, and the `files` that it judges.")
+        checkers[name] = checker
     layers = {**base.layers, path: layer}
     tables = [name for each in layers.values() for name in each["servers"]]
     enabled = tuple(dict.fromkeys([*layer.get("enable", base.enabled), *tables]))
-    values = {key: value for key, value in layer.items() if key not in ("enable", "servers")}
-    return replace(base, **values, servers=servers, enabled=enabled, layers=layers)
+    detects = base.detects and "enable" not in layer
+    values = {key: value for key, value in layer.items() if key not in ("enable", "servers", "checkers")}
+    return replace(
+        base, **values, servers=servers, checkers=checkers, enabled=enabled, detects=detects, layers=layers
+    )
 
 
 def _starting_point(name: str, table: dict[str, Any], servers: dict[str, Server]) -> Server:
@@ -169,8 +179,9 @@ def _safe_part(layer: dict[str, Any], base: Config) -> dict[str, Any]:
     tables = {name: table for name, table in layer["servers"].items() if name in base.servers}
     safe = {name: {key: table[key] for key in trust.SAFE_KEYS & set(table)} for name, table in tables.items()}
     enable = tuple(name for name in layer.get("enable", ()) if name in base.servers)
-    return {**layer, "servers": safe, **({"enable": enable} if "enable" in layer else {})}
+    return {**layer, "servers": safe, "checkers": {}, **({"enable": enable} if "enable" in layer else {})}
 
 
-def _names(entries: dict[str, dict[str, Any]]) -> Iterator[str]:
-    return (f"servers.{name}.{key}" for name, table in entries.items() for key in table)
+def _names(entries: trust.Entries) -> Iterator[str]:
+    for kind, tables in entries.items():
+        yield from (f"{kind}.{name}.{key}" for name, table in tables.items() for key in table)

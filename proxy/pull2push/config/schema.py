@@ -13,7 +13,7 @@ from cattrs import BaseValidationError, Converter
 
 from pull2push.config.presets import PRESETS
 from pull2push.config.server import Server
-from pull2push.config.values import SEVERITIES
+from pull2push.config.values import FEEDBACK, SEVERITIES, CheckerSpec
 from pull2push.core.globs import first_invalid
 from pull2push.core.settings import merged
 from pull2push.home import UserError
@@ -26,14 +26,18 @@ _TABLES = (dict[str, str], dict[str, Any], dict[str, dict[str, Any]])
 _TOP_KEYS: dict[str, Any] = {
     "enable": _STRINGS,
     "severity": str,
+    "feedback": str,
     "idle_minutes": float,
     "warm_budget_seconds": float,
     "cold_budget_seconds": float,
     "stop_budget_seconds": float,
     "memory_limit_mb": int,
     "servers": dict[str, Any],
+    "checkers": dict[str, Any],
 }
 _SERVER_KEYS: dict[str, Any] = {field.name: field.type for field in fields(Server) if field.name != "name"}
+_CHECKER_KEYS: dict[str, Any] = {each.name: each.type for each in fields(CheckerSpec) if each.name != "name"}
+_GROUPS = ("file", "line", "message", "column", "severity", "code")
 _EXTENSION_KEYS: dict[str, Any] = {
     "description": str,
     "method": str,
@@ -113,12 +117,18 @@ def checked(document: dict[str, Any]) -> dict[str, Any]:
         if (word := layer["severity"].strip().lower()) not in SEVERITIES:
             raise UserError(f"severity: {unknown('value', word, SEVERITIES)}")
         layer["severity"] = SEVERITIES[word]
+    if "feedback" in layer:
+        layer["feedback"] = layer["feedback"].strip().lower()
+        if layer["feedback"] not in FEEDBACK:
+            raise UserError(f"feedback: {unknown('value', layer['feedback'], FEEDBACK)}")
     if "enable" in layer:
         layer["enable"] = tuple(name.strip().lower() for name in layer["enable"])
-    servers = layer.get("servers", {})
-    layer["servers"] = {name.lower(): _server(name, table) for name, table in servers.items()}
-    if len(layer["servers"]) < len(servers):
-        raise UserError("servers: two names differ only in letter case. Merge their tables.")
+    layer.setdefault("servers", {})
+    for kind, check in (("servers", _server), ("checkers", _checker)):
+        if tables := layer.get(kind):
+            layer[kind] = {name.lower(): check(name, table) for name, table in tables.items()}
+            if len(layer[kind]) < len(tables):
+                raise UserError(f"{kind}: two names differ only in letter case. Merge their tables.")
     return layer
 
 
@@ -134,7 +144,7 @@ def _table(table: Mapping[str, Any], kinds: Mapping[str, Any], prefix: str) -> d
         if key not in kinds:
             if key in _TOP_KEYS:
                 raise UserError(f"{prefix}{key}: this is a top-level key. Move it above the first [table].")
-            if key in _SERVER_KEYS:
+            if key in _SERVER_KEYS and kinds is not _CHECKER_KEYS:
                 raise UserError(f"{key}: this key belongs in a [servers.NAME] table.")
             raise UserError(f"{prefix and prefix[:-1] + ': '}{unknown('key', key, kinds)}")
         try:
@@ -144,23 +154,45 @@ def _table(table: Mapping[str, Any], kinds: Mapping[str, Any], prefix: str) -> d
     return result
 
 
-def _server(name: str, table: Any) -> dict[str, Any]:
+def _program(what: str, name: str, table: Any, kinds: Mapping[str, Any]) -> dict[str, Any]:
+    """Checks what the tables of a server and of a checker have in common."""
     if not name.isprintable() or not name.strip() or len(name) > 80:
-        raise UserError(f"servers: {name[:80]!r} cannot be the name of a server.")
+        raise UserError(f"{what}s: {name[:80]!r} cannot be the name of a {what}.")
     if not isinstance(table, dict):
-        raise UserError(f"servers.{name}: must be a table, such as [servers.ty].")
-    prefix = f"servers.{name}."
-    server = _table(table, _SERVER_KEYS, prefix)
-    if "command" in server and not any(server["command"][:1]):
+        raise UserError(f"{what}s.{name}: must be a table, such as [{what}s.ty].")
+    prefix = f"{what}s.{name}."
+    program = _table(table, kinds, prefix)
+    if "command" in program and not any(program["command"][:1]):
         raise UserError(f"{prefix}command: must start with the name of a program.")
     for key in ("files", "root_markers", "project_files", "importable"):
-        if (glob := first_invalid(server.get(key, ()))) is not None:
+        if (glob := first_invalid(program.get(key, ()))) is not None:
             raise UserError(f"{prefix}{key}: {glob[:80]!r} is not a valid glob, or has too many choices.")
-    if server.get("dialect", "") not in ("", *_DIALECTS):
-        raise UserError(f"{prefix}dialect: {unknown('value', server['dialect'], _DIALECTS)}")
-    for variable in server.get("env", ()):
+    for variable in program.get("env", ()):
         if not variable or "=" in variable:
             raise UserError(f"{prefix}env: {variable[:80]!r} cannot be the name of a variable.")
+    return program
+
+
+def _checker(name: str, table: Any) -> dict[str, Any]:
+    checker = _program("checker", name, table, _CHECKER_KEYS)
+    if "pattern" in checker:
+        key = f"checkers.{name}.pattern"
+        try:
+            groups = re.compile(checker["pattern"]).groupindex
+        except (re.error, OverflowError) as error:
+            raise UserError(f"{key}: not a valid regular expression: {error}.") from error
+        if strange := [group for group in groups if group not in _GROUPS]:
+            raise UserError(f"{key}: {unknown('group', strange[0], _GROUPS)}")
+        if missing := [group for group in _GROUPS[:3] if group not in groups]:
+            raise UserError(f"{key}: it needs a group (?P<{missing[0]}>...).")
+    return checker
+
+
+def _server(name: str, table: Any) -> dict[str, Any]:
+    server = _program("server", name, table, _SERVER_KEYS)
+    prefix = f"servers.{name}."
+    if server.get("dialect", "") not in ("", *_DIALECTS):
+        raise UserError(f"{prefix}dialect: {unknown('value', server['dialect'], _DIALECTS)}")
     for tool, declared in server.get("extensions", {}).items():
         _check_tool(name, tool, declared)
     for key in ("settings", "initialization_options", "agent_options", "extensions"):

@@ -2,6 +2,7 @@
 
 The store maps a repository to its checkouts, and each of those to a digest of the configuration entries
 that the user saw there. Any checkout of the repository whose entries have one of the digests is trusted.
+A repository with no checkouts was revoked, and then an agent's word for it does not count.
 """
 
 import json
@@ -11,6 +12,7 @@ from contextlib import contextmanager
 from typing import Any, Literal
 
 from pull2push.config.read import read
+from pull2push.config.roots import is_shared
 from pull2push.home import UserError, folder
 
 # The keys of a server's table that cannot make anything run. Every other key, and any new one, needs trust.
@@ -18,7 +20,9 @@ SAFE_KEYS = frozenset({"files", "language_ids", "project_files"})
 _VERSION = 1
 _LOCK_SECONDS = 10
 
+# Tables by name, under "servers" and "checkers". A kind with no table is left out.
 Entries = dict[str, dict[str, Any]]
+_vouched: set[str] = set()
 
 
 def store_file() -> str:
@@ -30,19 +34,34 @@ def hint(project: str) -> str:
 
 
 def entries(layer: Mapping[str, Any]) -> Entries:
-    """The part of a project's configuration that needs trust, by server."""
-    return {
+    """The part of a project's configuration that needs trust."""
+    servers = {
         name: guarded
         for name, table in layer.get("servers", {}).items()
         if (guarded := {key: value for key, value in table.items() if key not in SAFE_KEYS})
     }
+    found = {"servers": servers, "checkers": layer.get("checkers")}
+    return {kind: tables for kind, tables in found.items() if tables}
 
 
 def state(project: str, entries: Entries) -> Literal["trusted", "lapsed", "unknown"]:
     checkouts = _stored().get(repository(project))
+    revoked = checkouts == {}
+    if is_vouched(project) and not revoked:
+        return "trusted"
     if not checkouts:
         return "unknown"
     return "trusted" if _digest(entries) in checkouts.values() else "lapsed"
+
+
+def vouch(project: str) -> None:
+    """The user trusted this repository in the agent that calls us. That holds for this process only."""
+    if not is_shared(project):
+        _vouched.add(repository(project))
+
+
+def is_vouched(project: str) -> bool:
+    return bool(_vouched) and repository(project) in _vouched
 
 
 def grant(project: str, entries: Entries) -> None:
@@ -51,9 +70,12 @@ def grant(project: str, entries: Entries) -> None:
 
 
 def revoke(project: str) -> bool:
-    """Ends the trust in the project and its worktrees. False if there was none."""
+    """Ends the trust in the project and its worktrees, an agent's too. False if none had been granted."""
     with _editing() as repositories:
-        return repositories.pop(repository(project), None) is not None
+        name = repository(project)
+        was_granted = bool(repositories.get(name))
+        repositories[name] = {}
+        return was_granted
 
 
 def repository(project: str) -> str:
@@ -78,7 +100,10 @@ def repository(project: str) -> str:
 def _digest(entries: Entries) -> str:
     import hashlib
 
-    return hashlib.sha256(json.dumps(entries, sort_keys=True, default=vars).encode()).hexdigest()
+    # Stored digests of files without checkers are of the servers alone. A list cannot equal that table.
+    servers = entries.get("servers", {})
+    content = [servers, entries["checkers"]] if "checkers" in entries else servers
+    return hashlib.sha256(json.dumps(content, sort_keys=True, default=vars).encode()).hexdigest()
 
 
 def _stored() -> dict[str, dict[str, str]]:
