@@ -23,6 +23,16 @@ def test_the_project_of_a_file_that_does_not_exist(tmp_path, files, root):
     assert project_root(str(tmp_path / "a/b/c/gone.ts")) == str(tmp_path / root)
 
 
+def test_a_submodule_is_part_of_its_parent_and_another_checkout_is_not(tmp_path):
+    write(tmp_path / ".gitmodules", '[submodule "a"]\r\n\tpath = lib/a b \r\n[submodule "c"]\npath="c#"\n')
+    write(tmp_path / "lib/a b/.gitmodules", '[submodule "inner"]\n\tpath = inner\n')
+    for checkout in (".", "lib/a b", "lib/a b/inner", "c#", "lib/other"):
+        write(tmp_path / checkout / ".git")
+    for checkout in ("lib/a b", "lib/a b/inner", "c#"):
+        assert project_root(str(tmp_path / checkout / "a.ts")) == str(tmp_path)
+    assert project_root(str(tmp_path / "lib/other/a.ts")) == str(tmp_path / "lib/other")
+
+
 @pytest.mark.parametrize("variables", [("HOME", "USERPROFILE"), ("TMPDIR",)])
 def test_markers_in_a_shared_folder_do_not_count(tmp_path, monkeypatch, variables):
     for variable in variables:

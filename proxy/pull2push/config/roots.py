@@ -16,6 +16,7 @@ _PROJECT_MARKERS = (
     *("pyproject.toml", "setup.py", "setup.cfg", "go.work", "go.mod", "Cargo.toml", "Gemfile"),
     *("compile_commands.json", "compile_flags.txt", "CMakeLists.txt", "build.sbt", "global.json"),
 )
+_SUBMODULE_PATH = re.compile(r'^[ \t]*path[ \t]*=[ \t]*(?:"(.*)"|([^#;\n]*))', re.MULTILINE)
 
 
 def project_root(path: str) -> str:
@@ -23,12 +24,30 @@ def project_root(path: str) -> str:
     start = _folder_of(path)
     folders = [folder for folder in upward(start) if not is_shared(folder)]
     for folder in folders:
-        if _holds(folder, ".git"):
+        if _holds(folder, ".git") and not is_submodule(folder):
             return folder
     for folder in reversed(folders):
         if any(_holds(folder, marker) for marker in _PROJECT_MARKERS):
             return folder
     return start
+
+
+def is_submodule(checkout: str) -> bool:
+    """Whether the repository around this checkout lists it, which makes it a part of that project."""
+    around = (folder for folder in upward(os.path.dirname(checkout)) if not is_shared(folder))
+    parent = next((folder for folder in around if _holds(folder, ".git")), None)
+    return parent is not None and checkout in submodules(parent)
+
+
+def submodules(checkout: str) -> list[str]:
+    """The folders that `.gitmodules` names, whether or not they are checked out."""
+    try:
+        listed = read(os.path.join(checkout, ".gitmodules")) or ""
+    except UserError:
+        return []
+    names = (quoted or bare.strip() for quoted, bare in _SUBMODULE_PATH.findall(listed))
+    paths = (os.path.normpath(os.path.join(checkout, name)) for name in names)
+    return [path for path in paths if path != checkout and inside(checkout, path)]
 
 
 def server_root(server: Server, project: str, path: str) -> str:

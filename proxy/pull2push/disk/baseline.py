@@ -1,12 +1,14 @@
 """What a project's files held when it was first seen, for a baseline when no server was there to see it."""
 
+import io
 import os
 import zlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from pull2push.disk import files
-from pull2push.disk.git import git
+from pull2push.disk.git import git, last_commits, name_in
+from pull2push.wire.uris import inside
 
 MAX_KEPT = 8 * 1024 * 1024
 
@@ -66,31 +68,34 @@ class Baseline:
         self.kept = Texts()
         # Of any other file nothing was kept, so its being absent from `kept` says nothing.
         self.covers: Callable[[str], bool] = lambda _: True
-        head = git(root, env, "rev-parse", "--verify", "HEAD")
-        self.commit = head.decode().strip() if head else None
+        self._commits = last_commits(root, env)
+        self.commit = self._commits.get(root)
 
     def earlier(self, paths: Collection[str], later: Texts) -> Earlier:
         """The earlier state of these files; `later` has those seen since. Blocks."""
-        result, rest = Earlier(), list[str]()
+        result, by_checkout = Earlier(), dict[str, list[str]]()
         for path in paths:
             source = later if path in later.packed or path in later.lost else self.kept
             if path in source.packed:
                 result.texts[path] = source.text(path)
             elif self.commit and "\n" not in path:
                 result.exact &= path not in source.lost and self.covers(path)
-                rest.append(path)
+                holders = (checkout for checkout in self._commits if inside(checkout, path))
+                by_checkout.setdefault(max(holders, key=len, default=self._root), []).append(path)
             elif path not in source.lost and self.covers(path):
                 result.texts[path] = None
-        names = (os.path.relpath(path, self._root).replace(os.sep, "/") for path in rest)
-        asked = os.fsencode("".join(f"{self.commit}:{name}\n" for name in names))
-        output = git(self._root, self._env, "cat-file", "--batch", stdin=asked) if rest else None
-        at = 0
-        for path in rest if output else ():
-            assert output
-            end = output.index(b"\n", at)
-            size = output[at:end].rpartition(b" ")[2]
-            found = size.isdigit()
-            at = end + 1 + (int(size) + 1 if found else 0)
-            result.texts[path] = output[end + 1 : at - 1].decode("utf-8-sig", "replace") if found else None
+        for checkout, rest in by_checkout.items():
+            result.texts |= self._committed(checkout, [path for path in rest if inside(checkout, path)])
         result.unknown = len(result.texts) < len(paths)
         return result
+
+    def _committed(self, checkout: str, paths: list[str]) -> dict[str, str | None]:
+        asked = "".join(f"{self._commits[checkout]}:{name_in(checkout, path)}\n" for path in paths)
+        output = git(checkout, self._env, "cat-file", "--batch", stdin=os.fsencode(asked))
+        texts: dict[str, str | None] = {}
+        answers = io.BytesIO(output or b"")
+        for path in paths if output else ():
+            size = answers.readline().split()[-1]  # or "missing"
+            content = answers.read(int(size) + 1)[:-1] if size.isdigit() else None
+            texts[path] = None if content is None else content.decode("utf-8-sig", "replace")
+        return texts
