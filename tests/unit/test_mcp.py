@@ -1,5 +1,6 @@
 """Writing all files or none, respelling imports, and the tool list."""
 
+import contextlib
 import errno
 import itertools
 import json
@@ -11,7 +12,7 @@ from lsprotocol import types
 from pull2push.config.presets import PRESETS
 from pull2push.config.schema import parse
 from pull2push.home import UserError
-from pull2push.mcp import catalog, tools
+from pull2push.mcp import catalog, journal, tools
 from pull2push.mcp.imports import respelled
 from pull2push.mcp.plan import Plan
 from tests.support.mcp import snapshot
@@ -42,7 +43,8 @@ def planned(root):
 
 
 @pytest.fixture
-def root(tmp_path):
+def root(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("PULL2PUSH_HOME", str(tmp_path_factory.mktemp("home")))
     (tmp_path / "in").mkdir()
     for name in ("a", "b", "in/d"):
         (tmp_path / name).write_bytes(b"old\r\n")
@@ -57,6 +59,7 @@ def test_a_plan_is_written_whole(root):
 
 def test_a_write_that_fails_at_any_step_leaves_every_file_as_it_was(root, monkeypatch):
     before, left = snapshot(root), 0
+    monkeypatch.setattr(journal, "_locked", contextlib.nullcontext)
 
     def failing(real):
         def call(*arguments):

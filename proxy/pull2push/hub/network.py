@@ -22,7 +22,7 @@ from pull2push.engine.agent_session import AgentSession
 from pull2push.engine.editor_session import EditorSession
 from pull2push.engine.shared import SharedEngine
 from pull2push.hub.websocket import ConfinedStream
-from pull2push.mcp import sdk
+from pull2push.mcp import journal, sdk
 from pull2push.mcp.allowed_roots import AllowedRoots
 from pull2push.mcp.workspace import Workspace
 from pull2push.transport.link import Link
@@ -102,6 +102,7 @@ class _App:
 
 def serve(listener: socket.socket, options: Options, announce: Callable[[], None]) -> None:
     async def run() -> None:
+        journal.recover()
         async with engines.running(SharedEngine) as engine:
             app = _App(engine, options)
             config = uvicorn.Config(

@@ -1,17 +1,16 @@
 """Edits to files, gathered in memory and then written whole or not at all."""
 
-import contextlib
 import difflib
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 
 from lsprotocol import types
 
 from pull2push.disk import files
 from pull2push.home import UserError
+from pull2push.mcp import journal
+from pull2push.mcp.journal import changed_meanwhile as changed_meanwhile
 from pull2push.wire import text as texts
 from pull2push.wire.uris import inside, to_key
 
@@ -129,63 +128,9 @@ class Plan:
             yield from list(difflib.unified_diff(sides[0], sides[1], n=0, lineterm=""))[2:]
 
     def write(self) -> None:
-        """New texts and copies of the old are put beside the files first, so undoing needs no free space."""
-        undo: list[Callable[[], object]] = []
-        spare: list[str] = []
-        try:
-            staged = {path: self._stage(path, undo, spare) for path in self.edited}
-            for path in staged:
-                if _read(path) != self._before[path]:
-                    raise changed_meanwhile(path)
-            for path, (new, old) in staged.items():
-                os.replace(new, path) if new else os.unlink(path)
-                undo.append(partial(os.replace, old, path) if old else partial(os.unlink, path))
-            for old, new in self.moves:
-                _make_folders(os.path.dirname(new), undo)
-                if os.path.lexists(new) and not os.path.samefile(old, new):
-                    raise changed_meanwhile(new)
-                os.rename(old, new)
-                undo.append(partial(os.rename, new, old))
-        except (OSError, UserError) as error:
-            try:
-                while undo:
-                    undo.pop()()
-            except OSError as second:
-                spare.clear()
-                raise UserError(
-                    f"writing failed ({error}), and so did undoing it ({second}). "
-                    "The earlier texts are beside the files, in .pull2push-*.old."
-                ) from None
-            raise UserError(f"nothing was written: {error}") from None
-        finally:
-            for path in spare:
-                for place in {path, self.destination(path)}:
-                    _remove(place)
-
-    def _stage(self, path: str, undo: list[Callable[[], object]], spare: list[str]) -> tuple[str, str]:
-        """The names of the new text and of the old one. A missing one is empty."""
-        _make_folders(os.path.dirname(path), undo)
-        stem = os.path.join(os.path.dirname(path), f".pull2push-{os.urandom(6).hex()}")
-        text = self._after[path]
-        new, old = f"{stem}.new" * (text is not None), f"{stem}.old" * (self._before[path] is not None)
-        spare += filter(None, (new, old))
-        if old:
-            if not os.access(path, os.W_OK):
-                raise UserError(f"{path} is read-only.")
-            shutil.copy2(path, old)
-        if text is not None:
-            undo.append(partial(_remove, new))
-            with open(new, "xb") as file:
-                if old:
-                    shutil.copymode(path, new)
-                file.write(text.encode(errors="surrogateescape"))
-                file.flush()
-                os.fsync(file.fileno())
-        return new, old
-
-
-def changed_meanwhile(path: str) -> UserError:
-    return UserError(f"{path} changed while the edit was being worked out. Call again.")
+        """Blocks."""
+        writes = [journal.Write(path, self._before[path], self._after[path]) for path in self.edited]
+        journal.write(writes, [journal.Move(old, new) for old, new in self.moves])
 
 
 def _path_of(uri: str) -> str:
@@ -206,15 +151,3 @@ def _read(path: str) -> str | None:
     if "\0" in text or len(text.removeprefix(_BOM)) != len(seen):
         raise UserError(f"{path} is not UTF-8. Convert it first.")
     return text
-
-
-def _make_folders(folder: str, undo: list[Callable[[], object]]) -> None:
-    if not os.path.isdir(folder):
-        _make_folders(os.path.dirname(folder), undo)
-        os.mkdir(folder)
-        undo.append(partial(os.rmdir, folder))
-
-
-def _remove(path: str) -> None:
-    with contextlib.suppress(OSError):
-        os.unlink(path)
