@@ -18,6 +18,8 @@ from tests.support import npm
 _DEAD_END = socket.socket()
 _DEAD_END.bind(("127.0.0.1", 0))
 atexit.register(_DEAD_END.close)
+_AGENTS = ("claude", "codex", "gemini", "qwen", "copilot", "opencode", "kilo", "pi")
+_HOLDING_TEXT = ("text", "content", "output", "parts", "functionResponse", "response", "error")
 
 
 class Home:
@@ -65,7 +67,7 @@ class Home:
 
 
 def _has_client(folder):
-    return any(shutil.which(name, path=folder) for name in ("claude", "codex"))
+    return any(shutil.which(name, path=folder) for name in _AGENTS)
 
 
 class Seen(list):
@@ -87,7 +89,7 @@ def text_of(value):
     if isinstance(value, list):
         return "\n".join(filter(None, map(text_of, value)))
     if isinstance(value, dict):
-        return text_of([value.get(key) for key in ("text", "content", "output")])
+        return text_of([value.get(key) for key in _HOLDING_TEXT])
     return value or ""
 
 
@@ -108,9 +110,11 @@ def model(answer):
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()
-            self.wfile.write(
-                "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events).encode()
-            )
+            for event in events:
+                name = f"event: {event['type']}\n" if "type" in event else ""
+                self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+            if "choices" in events[-1]:
+                self.wfile.write(b"data: [DONE]\n\n")
 
         def log_message(self, *_):
             pass
