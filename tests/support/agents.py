@@ -59,7 +59,10 @@ class Agent:
         chunk = {"id": uuid.uuid4().hex, "created": 1, "model": "scripted", "object": "chat.completion.chunk"}
         end = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if step else "stop"}
         usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
-        return [chunk | {"choices": [{"index": 0, "delta": delta}]}, chunk | {"choices": [end], "usage": usage}]
+        return [
+            chunk | {"choices": [{"index": 0, "delta": delta}]},
+            chunk | {"choices": [end], "usage": usage},
+        ]
 
 
 class Gemini(Agent):

@@ -6,8 +6,8 @@ import os
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pull2push import clients
 from pull2push.agent import events
-from pull2push.clients import claude_format
 from pull2push.home import UserError
 
 CWD = os.path.abspath("/project")
@@ -15,7 +15,7 @@ CWD = os.path.abspath("/project")
 
 def parse(tool, **given):
     event = {"hook_event_name": "PostToolUse", "tool_name": tool, "tool_input": given}
-    return claude_format.parse(json.dumps(event).encode(), CWD)[1]
+    return clients.receive(json.dumps(event).encode(), {}, None).event(CWD)
 
 
 def paths(*names):
@@ -67,9 +67,8 @@ VALUES = st.recursive(
 @given(st.dictionaries(st.sampled_from(["tool_name", "tool_input", "tool_calls", "cwd"]), VALUES))
 def test_any_event_gives_usable_paths_or_a_clear_error(fields):
     try:
-        _, event = claude_format.parse(
-            json.dumps({"hook_event_name": "PostToolBatch"} | fields).encode(), CWD
-        )
+        data = json.dumps({"hook_event_name": "PostToolBatch"} | fields).encode()
+        event = clients.receive(data, {}, None).event(CWD)
     except UserError as error:
         assert "not a hook event" in str(error)
     else:

@@ -39,8 +39,10 @@ class Plugin:
 
 def for_claude(command: list[str], language_ids: dict[str, str]) -> Plugin:
     lsp, mcp, hooks = map(_document, (".lsp.json", ".mcp.json", "hooks/hooks.json"))
-    for entry in (lsp["pull2push"], mcp["mcpServers"]["pull2push"], *_handlers(hooks)):
+    for entry in (lsp["pull2push"], mcp["mcpServers"]["pull2push"]):
         _start_with(command, entry)
+    for handler in _handlers(hooks):
+        handler.update(command=command[0], args=[*command[1:], "hook"])
     lsp["pull2push"]["extensionToLanguage"] = language_ids
     files = {".mcp.json": _encoded(mcp), "hooks/hooks.json": _encoded(hooks)}
     return _versioned("claude", files | ({".lsp.json": _encoded(lsp)} if language_ids else {}))

@@ -1,0 +1,1 @@
+"""Cursor, by its documentation."""

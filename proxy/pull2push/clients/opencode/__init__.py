@@ -1,0 +1,1 @@
+"""opencode, and its fork Kilo."""

@@ -1,0 +1,1 @@
+"""The agent built into VS Code, by its documentation."""
