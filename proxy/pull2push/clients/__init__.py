@@ -40,7 +40,7 @@ def adapter(name: str) -> Adapter:
 
 
 def receive(data: bytes, env: Mapping[str, str], installed_for: str | None) -> Message:
-    """What a hook was given. Some programs also run the hooks of others, so the event's own word counts most."""
+    """What a hook was given. A program may run the hooks of another, so the event's own word counts most."""
     try:
         fields: Json = decode(data.removeprefix(codecs.BOM_UTF8), dict)
     except (ValueError, RecursionError) as error:

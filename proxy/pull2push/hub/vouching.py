@@ -36,7 +36,7 @@ def for_hook(sender: clients.Adapter, event: Event, env: Mapping[str, str]) -> b
 
 def for_command(client: Client) -> None:
     for sender in map(clients.adapter, clients.NAMES):
-        # A command may run in any folder, so it goes by its session. An MCP server runs where the agent began.
+        # A command may run in any folder, so it goes by its session. An MCP server runs at the start folder.
         if client.kind == "mcp" and client.env.get("PULL2PUSH_CLIENT") == sender.name:
             _vouch(sender, client.cwd, client.env)
         elif (session := client.env.get(sender.session_variable)) and (
@@ -63,7 +63,8 @@ def _trusts(sender: clients.Adapter, project: str, env: Mapping[str, str]) -> bo
     # A project can set its agent's variables, and so name a file of its own.
     if file is None or inside(project, os.path.realpath(file)):
         return False
-    names = {os.path.normcase(project), os.path.dirname(trust.repository(project))}
+    main_checkout = trust.repository(project).removesuffix(f"{os.sep}.git")
+    names = {os.path.normcase(project), main_checkout}
     try:
         folders = sender.trusted_folders(file.read_text(encoding="utf-8-sig"))
         return any(
