@@ -4,6 +4,7 @@ import os
 import sys
 
 _XDG = {
+    "cache": ("XDG_CACHE_HOME", "~/.cache"),
     "config": ("XDG_CONFIG_HOME", "~/.config"),
     "data": ("XDG_DATA_HOME", "~/.local/share"),
     "state": ("XDG_STATE_HOME", "~/.local/state"),
@@ -11,7 +12,7 @@ _XDG = {
 
 
 def folder(kind: str) -> str:
-    """The folder for "config", "data" or "state" (logs, sockets). It may not exist yet."""
+    """The folder for "cache", "config", "data" or "state" (logs, sockets). It may not exist yet."""
     if home := os.environ.get("PULL2PUSH_HOME"):
         return os.path.abspath(os.path.expanduser(home))
     variable, default = ("LOCALAPPDATA", "~/AppData/Local") if sys.platform == "win32" else _XDG[kind]

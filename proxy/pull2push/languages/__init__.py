@@ -3,10 +3,13 @@
 Modules are imported on first need, so that an editor's proxy loads only what its server uses.
 """
 
+from collections.abc import Iterable
 from importlib import import_module
+from typing import Protocol
 
 from pull2push.backend.dialect import Dialect
 from pull2push.config.server import Server
+from pull2push.impact.parts import Part, Survey
 from pull2push.languages.support import Support
 
 # For each `dialect` that a preset names, the module that has its `SUPPORT`.
@@ -18,6 +21,20 @@ _SERVERS = {
     "typescript": "typescript.server",
 }
 _PLAIN = Support()
+# The modules that detect a language's parts.
+_DETECTORS: tuple[str, ...] = ("typescript.detect",)
+
+
+class Detector(Protocol):
+    # Globs for the files whose change can alter what `detect` finds. It also runs again after an install,
+    # after a change of trust, and when a file of a new suffix appears.
+    MARKERS: tuple[str, ...]
+
+    def detect(self, survey: Survey) -> Iterable[Part]: ...
+
+
+def detectors() -> list[Detector]:
+    return [import_module(f"{__name__}.{name}") for name in _DETECTORS]
 
 
 def support_for(server: Server) -> Support:

@@ -18,6 +18,7 @@ from pull2push.transport.pipes import Pipes
 NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 _STDERR_KEPT = 2000
 _POLL_SECONDS = 0.5
+_NICENESS = 5
 
 
 class Child:
@@ -86,16 +87,27 @@ class Output:
     stderr: str
 
 
-async def run(command: Sequence[str], cwd: str, env: Mapping[str, str], seconds: float) -> Output:
+async def run(
+    command: Sequence[str], cwd: str, env: Mapping[str, str], seconds: float, *, background: bool = False
+) -> Output:
     """Run a command to its end. Cancelling this ends its whole process tree. Raises UserError."""
     shown = " ".join([os.path.basename(command[0]), *command[1:3]])
     try:
         async with spawn(command, cwd, env) as child:
+            if background:
+                _lower_priority(child.pid)
             with anyio.move_on_after(seconds):
                 return await child.output()
     except OSError as error:
         raise UserError(f"could not run `{shown}`: {error}") from None
     raise UserError(f"`{shown}` did not end in {seconds:g} s")
+
+
+def _lower_priority(pid: int) -> None:
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        psutil.Process(pid).nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", _NICENESS))
 
 
 def descendants(pid: int) -> list[int]:
