@@ -1,4 +1,4 @@
-"""Writing all files or none, respelling imports, and the tool list."""
+"""Writing all files or none, and the tool list."""
 
 import contextlib
 import errno
@@ -13,7 +13,6 @@ from pull2push.config.presets import PRESETS
 from pull2push.config.schema import parse
 from pull2push.home import UserError
 from pull2push.mcp import catalog, journal, tools
-from pull2push.mcp.imports import respelled
 from pull2push.mcp.plan import Plan
 from tests.support.mcp import snapshot
 
@@ -81,7 +80,7 @@ def test_a_write_that_fails_at_any_step_leaves_every_file_as_it_was(root, monkey
             assert snapshot(root) == before
         else:
             break
-    assert step == 11
+    assert step == 9
 
 
 def test_a_file_that_changed_since_it_was_read_stops_the_write(root):
@@ -98,25 +97,6 @@ def test_a_file_whose_columns_are_in_doubt_is_refused(root, data):
     (root / "a").write_bytes(data)
     with pytest.raises(UserError, match="is not UTF-8"):
         planned(root)
-
-
-@pytest.mark.parametrize(
-    ("name", "old", "new", "expected"),
-    [
-        ("./a", "src/a.ts", "lib/b.ts", "../lib/b"),
-        ("./a.js", "src/a.ts", "src/x/b.ts", "./x/b.js"),
-        ("./a.test", "src/a.test.ts", "src/.b.ts", "./.b"),
-        ("./a", "src/a.d.ts", "src/b.d.ts", "./b"),
-        ("./a", "src/a/index.ts", "src/b/index.ts", "./b"),
-        ("./a/index.js", "src/a/index.ts", "src/b/index.ts", "./b/index.js"),
-        (".", "src/index.ts", "src/main.ts", "./main"),
-        ("@/x/a", "src/x/a.ts", "src/y/b.ts", "@/y/b"),
-        ("@/x/a", "src/x/a.ts", "lib/b.ts", "@/x/a"),
-        ("package", "src/index.ts", "lib/main.ts", "package"),
-    ],
-)
-def test_an_import_keeps_its_style(name, old, new, expected):
-    assert respelled(name, *map(os.path.abspath, ("src/use.ts", old, new))) == expected
 
 
 def test_the_tool_list_is_small_and_says_which_tools_write():

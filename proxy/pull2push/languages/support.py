@@ -23,6 +23,9 @@ class Relink(NamedTuple):
     # None if no name of that kind can reach the file in its new place.
     new: str | None
 
+    def applied(self, text: str) -> str:
+        return f"{text[: self.start]}{self.new}{text[self.end :]}"
+
 
 class Tools:
     """What a language adds to the MCP tools, where its server falls short."""

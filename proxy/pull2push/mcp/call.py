@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import anyio
@@ -13,6 +13,7 @@ from pull2push import languages
 from pull2push.backend.disk_backend import DiskBackend
 from pull2push.config.load import load
 from pull2push.disk import files
+from pull2push.disk.ignore import installed
 from pull2push.disk.tree import Changes
 from pull2push.engine.project import Project
 from pull2push.home import UserError
@@ -67,6 +68,24 @@ class Call:
             self.projects[project.root] = project
             project.disk.listeners.append(self._on_disk)
         return project
+
+    async def own_files(self, project: Project) -> list[str]:
+        """Those that are neither ignored nor installed."""
+        return sorted(project.disk.tree.files(lambda _: True))
+
+    def generated(self, project: Project, own_files: Iterable[str]) -> Callable[[str], bool]:
+        """A test for the project's ignored files."""
+        own, is_whole = set(own_files), not project.disk.tree.incomplete
+        return lambda path: (
+            is_whole
+            and path not in own
+            and not installed(path)
+            and project.owns(path)
+            and os.path.exists(path)
+        )
+
+    def forget_lines(self) -> None:
+        self._lines.clear()
 
     def lines(self, path: str) -> list[str]:
         if path not in self._lines:

@@ -269,7 +269,7 @@ def _is_torn(content: bytes, written: bytes | None, overwritten: bytes | None) -
     """Whether it is the start of one text and the rest of the other."""
     if written is None:
         return False
-    reached = len(os.path.commonprefix([content, written]))
+    reached = len(os.path.commonprefix([content, written]))  # noqa: RUF071 (these are no paths)
     return content[reached:] == (overwritten or b"")[reached:]
 
 

@@ -5,18 +5,17 @@ from dataclasses import replace
 
 from lsprotocol import types
 
+from pull2push import languages
 from pull2push.agent import report
 from pull2push.core.settings import section
 from pull2push.home import UserError
-from pull2push.mcp import places, render
+from pull2push.mcp import leftovers, places, render, uses
 from pull2push.mcp.call import ENCODING, Call, converter
 from pull2push.mcp.places import Place
 from pull2push.mcp.render import Spot
 from pull2push.wire import text as texts
 
 _SOURCE_DEFINITION = "custom/textDocument/sourceDefinition"
-_HEADER_LINES = 40
-_HEADER_TOKEN = re.compile(r"=>|[<>(){};]|[\w$]+(?![\w$.])")
 
 
 async def definition(call: Call) -> str:
@@ -41,9 +40,9 @@ async def _targets(call: Call, place: Place, method: str) -> list[Spot]:
 
 async def references(call: Call) -> str:
     place = await places.locate(call, types.TEXT_DOCUMENT_REFERENCES)
-    params = place.params(types.ReferenceParams, context=types.ReferenceContext(include_declaration=True))
-    found = await call.ask(place.backend, types.TEXT_DOCUMENT_REFERENCES, params)
-    return render.listing(call, "reference", sorted(render.spots(found)))
+    found = await uses.find(call, place)
+    listing = render.listing(call, "reference", sorted(found.certain))
+    return "\n".join([listing, *leftovers.listing(call, found.possible, "that no server confirms")])
 
 
 async def call_hierarchy(call: Call) -> str:
@@ -102,41 +101,31 @@ async def _relatives(call: Call, place: Place, side: str) -> list[Spot]:
 
 
 async def _derived_relatives(call: Call, place: Place, side: str) -> list[Spot] | None:
-    """For a server without type hierarchies, such as TypeScript 7. None if there is no other way."""
+    """For a server without type hierarchies. None if there is no other way."""
     backend, own = place.backend, await places.definitions(call, place)
     if side == "subtypes":
         if not backend.capabilities.supports(types.TEXT_DOCUMENT_IMPLEMENTATION):
             return None
         found = await _targets(call, place, types.TEXT_DOCUMENT_IMPLEMENTATION)
         return [at for at in found if at not in own]
-    if "typescript" not in backend.server.language_ids.values():
-        return None
-    names = [name for at in render.visible(call, own) for name in _heritage(call, at)]
+    names = []
+    for at in render.visible(call, own):
+        lines = call.lines(at.path)
+        text = "\n".join(lines)
+        start = sum(len(line) + 1 for line in lines[: at.line]) + render.source(call, at)[1]
+        offsets = languages.support_for(backend.server).tools().supertypes(at.path, text, start)
+        if offsets is None:
+            return None
+        names += [Spot(at.path, **texts.end(text[:offset], ENCODING)) for offset in offsets]
     return [at for name in names for at in await places.definitions(call, Place(backend, name))]
-
-
-def _heritage(call: Call, at: Spot) -> list[Spot]:
-    """The names after `extends` and `implements` in the declaration that starts here."""
-    names, depth, listing = list[Spot](), 0, False
-    for number, line in enumerate(call.lines(at.path)[at.line : at.line + _HEADER_LINES], at.line):
-        for token in _HEADER_TOKEN.finditer(line, render.source(call, at)[1] if number == at.line else 0):
-            word = token[0]
-            if not depth and word in ("{", ";"):
-                return names
-            depth += (word in ("<", "(", "{")) - (word in (">", ")", "}"))
-            if not depth and word in ("extends", "implements"):
-                listing = True
-            elif listing and not depth and word not in ("=>", ">", ")", "}"):
-                names.append(Spot(at.path, number, texts.width(line[: token.start()], ENCODING)))
-    return names
 
 
 async def hover(call: Call) -> str:
     place = await places.locate(call, types.TEXT_DOCUMENT_HOVER)
     params = converter.unstructure(place.params(types.HoverParams))
-    # TypeScript 7 can spell out any type, named or not.
-    expands = call.given.get("members") and place.backend.server.dialect == "typescript"
-    params |= {"verbosityLevel": 1} if expands else {}
+    tools = languages.support_for(place.backend.server).tools()
+    expands = call.given.get("members") and tools.expanding_hover()
+    params |= expands or {}
     found: types.Hover | None = await call.ask(place.backend, types.TEXT_DOCUMENT_HOVER, params)
     contents = found.contents if found else []
     pieces = contents if isinstance(contents, list | tuple) else [contents]

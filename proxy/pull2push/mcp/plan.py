@@ -24,6 +24,8 @@ class Plan:
         # By the path that a file has now. None is a missing file.
         self._before: dict[str, str | None] = {}
         self._after: dict[str, str | None] = {}
+        # Files whose edits are dropped.
+        self.spares: Callable[[str], bool] = lambda _: False
         # Made after the texts are written.
         self.moves: list[tuple[str, str]] = []
 
@@ -42,10 +44,9 @@ class Plan:
         text = self._after[path]
         return text and text.removeprefix(_BOM)
 
-    def seen(self, path: str) -> str | None:
-        """The same as a server reads it. JSON cannot carry a byte that is not UTF-8."""
-        text = self.text(path)
-        return text and text.encode(errors="surrogateescape").decode(errors="replace")
+    def texts(self) -> dict[str, str]:
+        """Of the edited files."""
+        return {path: self.text(path) or "" for path in self.edited}
 
     def set_text(self, path: str, text: str | None) -> None:
         self._admit(path)
@@ -54,6 +55,8 @@ class Plan:
         self._after[path] = text if text is None else bom + text
 
     def edit(self, path: str, edits: Iterable[object]) -> None:
+        if self.spares(path):
+            return
         self._admit(path)
         if (text := self.text(path)) is None:
             raise UserError(f"the server's edit is for {path}, which does not exist.")
@@ -73,6 +76,8 @@ class Plan:
             raise UserError(f"the server's edit of {path} is not valid: {error}.") from None
 
     def move(self, old: str, new: str) -> None:
+        if (old, new) in self.moves:
+            return
         self._admit(old)
         self._admit(files.real(new))
         # Where letter case is ignored, a change of case finds the file itself in the way.
@@ -97,6 +102,15 @@ class Plan:
                 self.set_text(self._path(change.uri), None)
             else:
                 self._create(self._path(change.uri), change.options or types.CreateFileOptions())
+
+    def add_more(self, edit: types.WorkspaceEdit | None) -> None:
+        """Another answer to the same question. Its places are those of the texts on disk."""
+        spares, edited = self.spares, set(self.edited)
+        self.spares = lambda path: path in edited or spares(path)
+        try:
+            self.add(edit)
+        finally:
+            self.spares = spares
 
     def _create(self, path: str, options: types.CreateFileOptions) -> None:
         self._admit(path)

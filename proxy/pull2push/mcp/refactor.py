@@ -15,19 +15,15 @@ from pull2push.core.settings import section
 from pull2push.disk import files
 from pull2push.disk.ignore import installed
 from pull2push.home import UserError
-from pull2push.languages.typescript.access import program_of
-from pull2push.mcp import imports, places, render, writing
+from pull2push.mcp import leftovers, moving, places, render, uses, writing
 from pull2push.mcp.call import ENCODING, Call, converter, typed
 from pull2push.mcp.places import Place
 from pull2push.mcp.plan import Plan
 from pull2push.wire import text as texts
 from pull2push.wire.messages import Json
-from pull2push.wire.uris import inside, to_uri
 
 # Servers write whatever they are given. This allows for `r#type`, `'a`, `@name`, `--x` and `empty?`.
 _NAME = re.compile(r"(?!\d)(?:r#|['@#]|@@)?[^\s\x00-#%-,./:-@\[-^`{-\x9f]+[?!=]?")
-_WORD = re.compile(r"[\w$]+")
-_WILL_RENAME = types.WORKSPACE_WILL_RENAME_FILES
 # A command's edits are known only once it has run. Those of other kinds may do more than ask for edits.
 _PREVIEWED = ("quickfix", "refactor", "source.organizeImports", "source.fixAll")
 
@@ -39,15 +35,38 @@ async def rename(call: Call) -> str:
     if not _NAME.fullmatch(name):
         raise UserError(f"{name!r} is not a name. Give `new_name` without spaces, quotes or punctuation.")
     place = await _declaration(call, await places.locate(call, types.TEXT_DOCUMENT_RENAME))
-    plan = writing.new_plan(call)
+    plan, project = writing.new_plan(call), await call.project(place.at.path)
+    is_generated = call.generated(project, await call.own_files(project))
+    if not is_generated(place.at.path):
+        plan.spares = is_generated
     params = place.params(types.RenameParams, new_name=name)
     plan.add(await call.ask(place.backend, types.TEXT_DOCUMENT_RENAME, params))
     # To rename a module, rust-analyzer only moves its file, and counts on being asked for the rest.
-    if plan.moves and not plan.edited and place.backend.capabilities.supports(_WILL_RENAME):
-        await _update_importers(call, place.backend, plan)
+    if plan.moves and not plan.edited and place.backend.capabilities.supports(moving.WILL_RENAME):
+        await moving.update_importers(call, place.backend, plan)
     if not plan.paths:
         raise UserError(f"nothing was renamed: the server has no edits for {render.line(call, place.at)}")
-    return await writing.finish(call, plan)
+    found = await uses.find(call, place)
+    for use in found.missed:
+        if use.at.path not in plan.edited:
+            await _rename_from(call, plan, place, use)
+    unedited = [use.at for use in found.missed if use.at.path not in plan.edited]
+    return await leftovers.finish(call, plan, "name", [*unedited, *found.possible])
+
+
+async def _rename_from(call: Call, plan: Plan, declaration: Place, use: Place) -> None:
+    """Add the edits of a server that has found a further use, as it has that file's project loaded."""
+    backend, home = use.backend, declaration.at
+    if backend.capabilities.supports(types.TEXT_DOCUMENT_RENAME):
+        backend.show(use.at.path)
+        can_open = os.path.splitext(home.path)[1].lower() in backend.server.language_ids
+        place = Place(backend, home) if can_open and backend.show(home.path) else use
+        params = place.params(types.RenameParams, new_name=call.given["new_name"])
+        try:
+            edit = await call.ask(backend, types.TEXT_DOCUMENT_RENAME, params)
+        except UserError:
+            return  # the use is named as one that is left
+        plan.add_more(edit)
 
 
 async def _declaration(call: Call, place: Place) -> Place:
@@ -58,44 +77,10 @@ async def _declaration(call: Call, place: Place) -> Place:
     home = found[0]
     if installed(home.path) or not call.workspace.holds(files.real(home.path)):
         return place
-    if _word(call, home) != _word(call, place.at):
+    if uses.word_at(call, home) != uses.word_at(call, place.at):
         return place
     place.backend.show(home.path)
     return Place(place.backend, home)
-
-
-def _word(call: Call, at: render.Spot) -> str:
-    line, column = render.source(call, at)
-    return next((each[0] for each in _WORD.finditer(line) if each.end() >= column), "")
-
-
-async def rename_file(call: Call) -> str:
-    workspace, plan = call.workspace, writing.new_plan(call)
-    old, new = workspace.move(call.given["file"], call.given["new_path"])
-    plan.move(old, new)
-    project = await call.project(old)
-    moved = list(project.disk.tree.files(lambda path: inside(old, path))) if os.path.isdir(old) else [old]
-    routes = project.route(workspace.client, moved)
-    # An imported JSON file is not one that its server opens.
-    firsts = [(b, next(iter(paths or project.sources(b.server)), None)) for b, paths in routes.items()]
-    try:
-        backend = (await call.able(project, [(b, p) for b, p in firsts if p], _WILL_RENAME))[0]
-    except UserError as error:
-        raise UserError(f"nothing was moved: {error} Move it yourself, then call `diagnostics`.") from None
-    program = await program_of(backend)
-    if backend.server.dialect == "typescript" and not program:
-        backend.stop()  # 7.0 also gives edits for old texts, from projects that it has not brought up to date
-    await _update_importers(call, backend, plan)
-    if program:
-        await imports.mend(program, plan, routes[backend] or moved, workspace.shown)
-    elif not plan.edited:
-        call.note(f"{backend.server.name} found no import to update.")
-    return await writing.finish(call, plan)
-
-
-async def _update_importers(call: Call, backend: DiskBackend, plan: Plan) -> None:
-    params = types.RenameFilesParams([types.FileRename(to_uri(old), to_uri(new)) for old, new in plan.moves])
-    plan.add(await call.ask(backend, _WILL_RENAME, params))
 
 
 def _lines(call: Call, path: str) -> types.Range:

@@ -6,7 +6,7 @@ from typing import Any
 
 from pull2push.config.schema import unknown
 from pull2push.home import UserError, log_file
-from pull2push.mcp import catalog, extensions, navigate, refactor, render, state
+from pull2push.mcp import catalog, extensions, moving, navigate, refactor, render, state
 from pull2push.mcp.call import Call
 from pull2push.mcp.workspace import Workspace
 from pull2push.transport.log import log
@@ -29,7 +29,7 @@ _HANDLERS: dict[str, Callable[[Call], Awaitable[str]]] = {
     "hover": navigate.hover,
     "symbols": navigate.symbols,
     "rename": refactor.rename,
-    "rename_file": refactor.rename_file,
+    "rename_file": moving.rename_file,
     "code_actions": refactor.code_actions,
     "format": refactor.format_file,
     "status": state.status,

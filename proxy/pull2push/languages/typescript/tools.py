@@ -1,12 +1,12 @@
 """What the MCP tools need for TypeScript and JavaScript beyond their servers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from tree_sitter import Node
 
 from pull2push.backend.disk_backend import DiskBackend
-from pull2push.languages.support import Tools
-from pull2push.languages.typescript import syntax
+from pull2push.languages.support import Relink, Tools
+from pull2push.languages.typescript import links, moves, syntax
 from pull2push.languages.typescript.access import program_of
 from pull2push.wire.messages import Json
 
@@ -23,6 +23,12 @@ class _AnyServer(Tools):
 
 
 class _Native(_AnyServer):
+    def relinks(self, path: str) -> bool:
+        return path.lower().endswith((*links.SUFFIXES, ".json"))
+
+    def relink(self, old: str, new: str, files: Sequence[str], edited: Mapping[str, str]) -> list[Relink]:
+        return moves.relink(old, new, files, edited)
+
     def expanding_hover(self) -> Json | None:
         return {"verbosityLevel": 1}
 

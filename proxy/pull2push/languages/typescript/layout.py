@@ -1,0 +1,188 @@
+"""Which file a link leads to, before a move or after it.
+
+This knows relative names, the aliases of `tsconfig.json` and `package.json`, and addresses that start at
+a site's root. It does not know the names of packages, and claims only files that exist.
+"""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache
+from typing import Any
+
+from pull2push.config.roots import upward
+from pull2push.core.settings import section
+from pull2push.disk import files
+from pull2push.languages.typescript.links import MANIFEST, Kind, json_value
+from pull2push.wire.uris import inside
+
+# Each extension that a name may leave out, in the order in which they are tried, and what it compiles to.
+_MODULES = {
+    **{".ts": ".js", ".tsx": ".js", ".d.ts": ".js", ".mts": ".mjs", ".d.mts": ".mjs"},
+    **{".cts": ".cjs", ".d.cts": ".cjs", ".js": "", ".jsx": "", ".mjs": "", ".json": "", ".vue": ""},
+}
+_STYLES = (".scss", ".sass", ".css", ".less")
+_SERVED_AT_ROOT = ("public", "static", "")
+
+
+class Style(Enum):
+    """How much of a file's name a link spells out."""
+
+    COMPILED = auto()  # a.js for a.ts
+    WHOLE = auto()
+    BARE = auto()  # a for a.ts
+    FOLDER = auto()  # a for a/index.ts
+
+
+@dataclass(frozen=True)
+class Base:
+    """Names that start with `prefix` stand for paths that start with `path`."""
+
+    prefix: str
+    path: str
+    # Whether the prefix is all of the name.
+    exact: bool = False
+
+    def expand(self, name: str) -> str | None:
+        fits = name == self.prefix if self.exact else name.startswith(self.prefix)
+        return os.path.normpath(self.path + name[len(self.prefix) :]) if fits else None
+
+
+@dataclass(frozen=True)
+class Target:
+    path: str
+    style: Style
+    # None for a relative name.
+    base: Base | None
+
+
+def moved(path: str, old: str, new: str) -> str:
+    return new + path[len(old) :] if inside(old, path) else path
+
+
+def spelled(path: str, style: Style, kind: Kind) -> str:
+    """A file's path in this style, as far as the file allows."""
+    suffixes = _STYLES if kind is Kind.STYLE else _MODULES
+    suffix = max((each for each in suffixes if path.endswith(each)), key=len, default="")
+    folder, stem = os.path.split(path.removesuffix(suffix))
+    if style is Style.WHOLE or not suffix:
+        return path
+    if style is Style.COMPILED:
+        return os.path.join(folder, stem + (_MODULES.get(suffix) or suffix))
+    stem = stem.removeprefix("_") if kind is Kind.STYLE else stem
+    return folder if style is Style.FOLDER and stem == "index" else os.path.join(folder, stem)
+
+
+class Layout:
+    """The files on disk or, given a move and edited texts by their present paths, as they will be."""
+
+    def __init__(self, move: tuple[str, str] | None = None, edited: Mapping[str, str] | None = None) -> None:
+        self._move, self._edited = move, edited or {}
+        self._json = cache(self._read_json)
+        self._aliases = cache(self._read_aliases)
+
+    def resolve(self, user: str, name: str, kind: Kind) -> Target | None:
+        folder = os.path.dirname(user)
+        starts: list[tuple[str | None, Base | None]] = []
+        is_dotted = name.split("/")[0] in (".", "..")
+        if is_dotted or (kind is not Kind.MODULE and not name.startswith("/")):
+            starts.append((os.path.normpath(os.path.join(folder, name)), None))
+        if not is_dotted and kind is not Kind.ENTRY:
+            starts += [(base.expand(name), base) for base in self.bases(folder, name)]
+        for start, base in starts:
+            for path, style in _candidates(start, kind) if start else ():
+                # `new URL("./src", import.meta.url)` names a folder.
+                is_folder = kind is Kind.URL and base is None and os.path.isdir(self._present(path))
+                if is_folder or os.path.isfile(self._present(path)):
+                    return Target(path, style, base)
+        return None
+
+    def bases(self, folder: str, name: str) -> list[Base]:
+        """Those that a name of this sort may start from, in the order in which they are tried."""
+        if not name.startswith("/"):
+            return self._aliases(folder)
+        package = self._package(folder)
+        return [Base("/", os.path.join(package, each, "")) for each in _SERVED_AT_ROOT] if package else []
+
+    def _present(self, path: str) -> str:
+        """Where the file that will have this path is now. Empty if there will be none."""
+        if not self._move:
+            return path
+        old, new = self._move
+        return moved(path, new, old) if inside(new, path) else "" if inside(old, path) else path
+
+    def _read_json(self, path: str) -> Any:
+        present = self._present(path)
+        return json_value(self._edited.get(present) or files.read(present) or "")
+
+    def _package(self, folder: str) -> str | None:
+        return next((each for each in upward(folder) if self._json(os.path.join(each, MANIFEST))), None)
+
+    def _read_aliases(self, folder: str) -> list[Base]:
+        found: list[Base] = []
+        configs = next(filter(None, map(self._configs, upward(folder))), [])
+        for config in configs:
+            chain = list(self._chain(config, set()))
+            url_home, url = self._option(chain, "baseUrl")
+            paths_home, paths = self._option(chain, "paths")
+            start = os.path.normpath(os.path.join(url_home, url)) if isinstance(url, str) else None
+            found += _mapped(paths, start or paths_home)
+            found += [Base("", os.path.join(start, ""))] if start else []
+        if package := self._package(folder):
+            found += _mapped(section(self._json(os.path.join(package, MANIFEST)), "imports"), package)
+        return sorted(dict.fromkeys(found), key=lambda base: (not base.exact, -len(base.prefix)))
+
+    def _configs(self, folder: str) -> list[str]:
+        present = self._present(folder)
+        names = sorted(os.listdir(present)) if os.path.isdir(present) and os.access(present, os.R_OK) else []
+        return [
+            os.path.join(folder, name)
+            for name in names
+            if name.startswith(("tsconfig", "jsconfig")) and name.endswith(".json")
+        ]
+
+    def _chain(self, config: str, seen: set[str]) -> Iterator[str]:
+        """A configuration and those that it extends by a relative name, the strongest first."""
+        seen.add(config)
+        yield config
+        extends = section(self._json(config), "extends")
+        for name in reversed(extends if isinstance(extends, list) else [extends]):
+            if isinstance(name, str) and name.startswith("."):
+                name = f"{name.removesuffix('.json')}.json"
+                if (path := os.path.normpath(os.path.join(os.path.dirname(config), name))) not in seen:
+                    yield from self._chain(path, seen)
+
+    def _option(self, chain: list[str], name: str) -> tuple[str, Any]:
+        """The folder of the configuration that sets it, and its value."""
+        values = ((each, section(self._json(each), f"compilerOptions.{name}")) for each in chain)
+        return next(((os.path.dirname(each), v) for each, v in values if v is not None), ("", None))
+
+
+def _mapped(table: Any, folder: str) -> Iterator[Base]:
+    for pattern, places in table.items() if isinstance(table, dict) else ():
+        for place in places if isinstance(places, list) else [places]:
+            if not isinstance(place, str):
+                continue
+            if pattern.endswith("*") and place.endswith("*"):
+                yield Base(pattern[:-1], os.path.normpath(os.path.join(folder, place))[:-1])
+            elif "*" not in pattern:
+                yield Base(pattern, os.path.join(folder, place), exact=True)
+
+
+def _candidates(path: str, kind: Kind) -> Iterator[tuple[str, Style]]:
+    stem, suffix = os.path.splitext(path)
+    if kind is Kind.MODULE:
+        sources = (each for each, output in _MODULES.items() if output and output == suffix)
+        yield from ((stem + each, Style.COMPILED) for each in sources if not each.startswith(".d."))
+    yield path, Style.WHOLE
+    for start, style in ((path, Style.BARE), (os.path.join(path, "index"), Style.FOLDER)):
+        folder, name = os.path.split(start)
+        if kind is Kind.STYLE:
+            names = (mark + name + each for each in _STYLES for mark in ("", "_"))
+            yield from ((os.path.join(folder, each), style) for each in names)
+        elif kind is Kind.MODULE:
+            yield from ((start + each, style) for each in _MODULES)
+    if kind is Kind.MODULE:
+        declared = (each for each, output in _MODULES.items() if each.startswith(".d.") and output == suffix)
+        yield from ((stem + each, Style.COMPILED) for each in declared)

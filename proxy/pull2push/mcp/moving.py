@@ -1,0 +1,88 @@
+"""`rename_file`: the servers' edits for a move, then what the languages add, then what is left."""
+
+import os
+from collections.abc import Sequence
+from itertools import groupby
+
+import anyio.to_thread
+from lsprotocol import types
+
+from pull2push import languages
+from pull2push.backend.client import selects
+from pull2push.backend.disk_backend import DiskBackend
+from pull2push.engine.project import Project
+from pull2push.home import UserError
+from pull2push.mcp import leftovers, mentions, writing
+from pull2push.mcp.call import Call
+from pull2push.mcp.plan import Plan
+from pull2push.wire.uris import inside, to_uri
+
+WILL_RENAME = types.WORKSPACE_WILL_RENAME_FILES
+_MAX_NAMED = 10
+
+
+async def rename_file(call: Call) -> str:
+    plan = writing.new_plan(call)
+    old, new = call.workspace.move(call.given["file"], call.given["new_path"])
+    plan.move(old, new)
+    new = plan.destination(old)
+    project = await call.project(old)
+    paths = await call.own_files(project)
+    if os.path.isfile(old) and old not in paths:
+        paths.append(old)
+    # A build writes the ignored files anew.
+    plan.spares = call.generated(project, paths)
+    for backend in await _backends(call, project, [path for path in paths if inside(old, path)]):
+        await languages.support_for(backend.server).tools().before_move(backend)
+        await update_importers(call, backend, plan)
+    await anyio.to_thread.run_sync(_relink, call, project, plan, paths)
+    left = await anyio.to_thread.run_sync(
+        lambda: mentions.OfPath(project.root, old, new, paths).find(plan.texts())
+    )
+    return await leftovers.finish(call, plan, "path", left)
+
+
+async def update_importers(call: Call, backend: DiskBackend, plan: Plan) -> None:
+    params = types.RenameFilesParams([types.FileRename(to_uri(old), to_uri(new)) for old, new in plan.moves])
+    plan.add_more(await call.ask(backend, WILL_RENAME, params))
+
+
+async def _backends(call: Call, project: Project, moved: Sequence[str]) -> list[DiskBackend]:
+    """Those to ask for edits. Raises UserError if nothing can update the users of a source file."""
+    routes = project.route(call.workspace.client, moved)
+    able, causes = list[DiskBackend](), list[str]()
+    for backend, sources in routes.items():
+        # An imported JSON file is not one that its server opens.
+        first = next(iter(sources or project.sources(backend.server)), None)
+        if first and backend.server.crosses_files:
+            try:
+                able += await call.able(project, [(backend, first)], WILL_RENAME)
+            except UserError as error:
+                causes.append(str(error))
+    servers = project.config.servers.values()
+    code = tuple(glob for server in servers if server.crosses_files for glob in server.files)
+    tools = [languages.support_for(server).tools() for server in servers]
+    needs_a_server = any(
+        selects(code, project.root, path) and not any(each.relinks(path) for each in tools) for path in moved
+    )
+    if needs_a_server and not able:
+        cause = " ".join(causes) or "no enabled server serves that. See `status`."
+        raise UserError(f"nothing was moved: {cause} Move it yourself, then call `diagnostics`.")
+    return able
+
+
+def _relink(call: Call, project: Project, plan: Plan, paths: Sequence[str]) -> None:
+    [(old, new)] = plan.moves
+    # Every language is asked, whether or not its server is in use: no server serves a picture.
+    for tools in {languages.support_for(server).tools() for server in project.config.servers.values()}:
+        relinks = tools.relink(old, new, paths, plan.texts())
+        if stuck := [f"{call.workspace.shown(r.path)} imports {r.old!r}" for r in relinks if r.new is None]:
+            raise UserError(
+                f"nothing was moved: {len(stuck)} of the imports cannot be updated. Move it yourself, mend "
+                "them or what maps their names, and call `diagnostics`.\n" + "\n".join(stuck[:_MAX_NAMED])
+            )
+        for path, group in groupby(relinks, key=lambda each: each.path):
+            text = plan.text(path) or ""
+            for each in reversed(list(group)):
+                text = each.applied(text)
+            plan.set_text(path, text)
