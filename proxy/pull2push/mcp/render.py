@@ -1,4 +1,4 @@
-"""ServerRequests as short text."""
+"""Answers as short text."""
 
 import os
 from collections.abc import Iterable, Sequence

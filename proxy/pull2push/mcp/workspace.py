@@ -25,7 +25,7 @@ class Workspace:
     def __init__(self, engine: SharedEngine, client: Client, allowed: AllowedRoots | None = None) -> None:
         self.engine, self.client, self.allowed = engine, client, allowed
         self._cwd = files.real(client.cwd)
-        # ServerRequests name files relative to this.
+        # Answers name files relative to this.
         self.base = self._cwd if allowed else root_of(self._cwd)
         # Hears of the new errors that a writing tool has reported.
         self.on_told: Callable[[Sequence[Finding]], None] | None = None

@@ -13,7 +13,7 @@ from pull2push.core.settings import merged, section
 from pull2push.disk.baseline import Earlier
 from pull2push.disk.disk import Disk
 from pull2push.impact.analyzer import Analyzer
-from pull2push.languages.support import Support
+from pull2push.languages.support import Support, Tools
 from pull2push.languages.typescript import compiler
 from pull2push.languages.typescript.following import follow_programs
 from pull2push.wire.messages import Json
@@ -64,6 +64,11 @@ class _Support(Support):
         from pull2push.languages.typescript.access import program_of
 
         await program_of(backend)
+
+    def tools(self) -> Tools:
+        from pull2push.languages.typescript.tools import NATIVE
+
+        return NATIVE
 
     async def analyzer(self, backend: DiskBackend, earlier: Callable[[], Awaitable[Earlier]]) -> Analyzer:
         from pull2push.languages.typescript.access import analyzer_for

@@ -8,7 +8,7 @@ from pull2push.core.documents import Document
 from pull2push.core.reports import validated
 from pull2push.core.settings import section
 from pull2push.home import UserError
-from pull2push.languages.support import Support
+from pull2push.languages.support import Support, Tools
 from pull2push.wire.messages import BAD_SHAPE, Json, RpcError
 
 _COMMAND = "typescript.tsserverRequest"
@@ -43,4 +43,11 @@ def _diagnostic(found: Json) -> Json:
     }
 
 
-SUPPORT = Support(_Dialect())
+class _Support(Support):
+    def tools(self) -> Tools:
+        from pull2push.languages.typescript.tools import TSSERVER
+
+        return TSSERVER
+
+
+SUPPORT = _Support(_Dialect())
