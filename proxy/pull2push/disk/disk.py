@@ -1,105 +1,76 @@
-"""Watching a folder. `sync` is a barrier: every write that has finished is reported before it returns.
+"""Keeping a folder's index in step with the disk, and telling listeners what has changed.
 
-On Linux the kernel queues an event before the write returns, so draining inotify is that barrier.
-Elsewhere, and where inotify runs out, events only hint and the barrier compares the index with the disk.
+Whatever waits for the disk or for git at length is done in a thread. The index itself changes on the event
+loop, in slices, so that listeners hear of a large change in parts and other clients are served between them.
 """
 
-import errno
 import math
 import os
-import sys
 import time
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
 
 import anyio
 import anyio.to_thread
 
-from pull2push.disk.tree import Changes, Tree
+from pull2push.disk import scan
+from pull2push.disk.changes import Changes
+from pull2push.disk.ignore import Repository
+from pull2push.disk.tree import Job, Tree
+from pull2push.disk.watchers import Hint, Watcher, watcher_for
 from pull2push.transport.log import log
 from pull2push.transport.signal import Signal
 
-# Lets a writer finish before its file is read. A barrier does not wait for it.
-_GATHER_SECONDS = 0.01
-_UNWATCHED_SECONDS = 1  # how often to look for what no watch can report
-_POLL_SECONDS = 0.5
-
-
-class _Inotify:
-    def __init__(self) -> None:
-        from inotify_simple import INotify, flags
-
-        self.queue = INotify(nonblocking=True)
-        self._flags = flags
-        self._mask = flags.CREATE | flags.DELETE | flags.MODIFY | flags.MOVED_FROM | flags.MOVED_TO
-        # A watch belongs to an inode, which links can give several paths.
-        self._folders: dict[int, set[str]] = {}
-
-    def add(self, folder: str) -> bool:
-        """Returns whether the folder was not watched before."""
-        folders = self._folders.setdefault(self.queue.add_watch(folder, self._mask), set())
-        known = folder in folders
-        folders.add(folder)
-        return not known
-
-    def drain(self) -> dict[str, None] | None:
-        """The paths that events named, or None if events were lost."""
-        paths: dict[str, None] = {}
-        lost = False
-        while events := self.queue.read(timeout=0):
-            for event in events:
-                lost |= bool(event.mask & self._flags.Q_OVERFLOW)
-                if event.mask & self._flags.IGNORED:
-                    self._folders.pop(event.wd, None)
-                elif event.name:
-                    paths.update((os.path.join(f, event.name), None) for f in self._folders.get(event.wd, ()))
-        return None if lost else paths
+_SLICE_SECONDS, _SLICE_CHANGES = 0.004, 100
+# Answering a client takes several turns of the loop, and all of them fit in here.
+_BETWEEN_SLICES_SECONDS = 0.001
+# What no watcher covers is looked at this often, or so seldom that it takes a twentieth of the time.
+_POLL_SECONDS, _POLL_REST_FACTOR = 0.5, 20
 
 
 class Disk:
-    def __init__(self, root: str) -> None:
-        self.root = root
-        self.tree = Tree(root, self._watch)
+    def __init__(self, root: str, env: Mapping[str, str] = os.environ) -> None:
+        self.root, self._env = root, env
+        self.tree = Tree(root, Watcher(), env)
         self.listeners: list[Callable[[Changes], None]] = []
-        self.mode = "inotify" if sys.platform == "linux" else "system events"
         self.scope = anyio.CancelScope()
-        self._inotify: _Inotify | None = None
         self._began = time.time()
-        self._built = False
+        self._built = self._closed = False
+        self._jobs: deque[Job] = deque()
+        self._jobs_done = 0
         self._changed = Signal()
 
-    async def ready(self) -> None:
-        await self._changed.until(lambda: self._built)
+    @property
+    def mode(self) -> str:
+        """How the folder is watched, for a person to read."""
+        return self.tree.watcher.name if self._built else "a first look"
 
-    def sync(self) -> None:
-        if not self._built:
-            return
-        paths = self._inotify.drain() if self._inotify else None
-        if self._watch(self.root):  # the root was deleted and made again, which no watch is left to report
-            self.tree.rebuild()
-        if paths is None or self.mode != "inotify":
-            self.tree.rescan()
-        for path in paths or ():
-            self.tree.touch(path)
-        self.tree.seek_unwatched()
-        self._announce(self.tree.take())
+    async def ready(self) -> None:
+        await self._changed.until(lambda: self._built or self._closed)
+
+    def sync(self, named: Iterable[str] = ()) -> None:
+        """Report now what has been hinted at, and changes to the named files. It is cheap, and never waits.
+
+        So it is no barrier: hints can be late, and of a large change only the first part comes at once.
+        """
+        if self._built and not self._closed:
+            self._take_hints()
+            self._doubt(named)
+            self._work()
 
     async def catch_up(self, named: Iterable[str] = ()) -> None:
-        """The barrier for one step. The files that the step names are compared even without an event."""
-        await self.ready()
-        for path in named:
-            self.tree.compare(path)
-        self.sync()
+        """The barrier for one step: finished writes are reported, to the named files without fail."""
+        await self._barrier(list(named), everywhere=False)
 
     async def compare_all(self) -> None:
         """Compare every file with what was seen, as no event comes from a share or through another link."""
-        await self.ready()
-        self.tree.rescan()
-        self.sync()
+        await self._barrier([], everywhere=True)
 
     def follow(self, paths: list[str], since: float = math.inf) -> None:
-        if self._built:
-            self.tree.follow(paths, since)
-            self._announce(self.tree.take())
+        """Report changes to these files too, wherever they are. They were last read after `since`."""
+        if self._built and not self._closed:
+            self._jobs.append(self.tree.follow(paths, since))
+            self._work()
 
     async def run(self) -> None:
         try:
@@ -107,61 +78,104 @@ class Disk:
                 await anyio.to_thread.run_sync(self._build)
                 self._built = True
                 self._changed.fire()
-                self._announce(self.tree.take())
-                await self._listen()
-                while True:
-                    started = anyio.current_time()
-                    self.sync()
-                    await anyio.sleep(max(_POLL_SECONDS, 20 * (anyio.current_time() - started)))
+                async with anyio.create_task_group() as tasks:
+                    for job in (self._listen, self._poll, self._work_off):
+                        tasks.start_soon(job)
         finally:
-            if self._inotify:
-                self._inotify.queue.close()
-            self._built, self._inotify = True, None
+            self._closed = True
+            self.tree.watcher.close()
             self._changed.fire()
 
     def _build(self) -> None:
-        if self.mode == "inotify":
-            try:
-                self._inotify = _Inotify()
-            except OSError as error:
-                self._fall_back(error)
-        self.tree.build()
-        self.tree.report_since(self._began)  # a server that is starting may have read it too early
+        self.tree.watcher = watcher_for(self.root, self._env)
+        for _ in self.tree.build(self._began):
+            pass
 
     async def _listen(self) -> None:
-        """Returns when only polling is left."""
-        while self._inotify and self.mode == "inotify":
-            with anyio.move_on_after(_UNWATCHED_SECONDS):
-                await anyio.wait_readable(self._inotify.queue.fileno())
-            await anyio.sleep(_GATHER_SECONDS)
-            self.sync()
-        if self.mode == "system events":
-            from watchfiles import awatch
+        while True:
+            await self.tree.watcher.wait()
+            self._take_hints()
+            self._changed.fire()
 
-            real = os.path.realpath(self.root)  # macOS names paths this way, whichever way it was asked
+    async def _poll(self) -> None:
+        rest = _POLL_SECONDS
+        while True:
+            await anyio.sleep(rest)
+            started = anyio.current_time()
+            await self._look(everywhere=False, index_too=True)
+            rest = max(_POLL_SECONDS, _POLL_REST_FACTOR * (anyio.current_time() - started))
+            self._changed.fire()
+
+    async def _work_off(self) -> None:
+        while True:
+            await self._changed.until(lambda: self._jobs or self.tree.untold)
             try:
-                async for events in awatch(real, watch_filter=None, debounce=50, step=10):
-                    for _, path in events:
-                        self.tree.touch(self.root + path.removeprefix(real), replaced=False)
-                    self._announce(self.tree.take())
-            except (OSError, RuntimeError) as error:
-                self._fall_back(error)
+                self._work()
+            except Exception as error:  # a listener's fault must not end the watch for the others
+                log.error("internal error", cause=repr(error), exc_info=True)
+            await anyio.sleep(_BETWEEN_SLICES_SECONDS)
 
-    def _watch(self, folder: str) -> bool:
-        if self._inotify and self.mode == "inotify":
-            try:
-                return self._inotify.add(folder)
-            except OSError as error:
-                if error.errno in (errno.ENOSPC, errno.ENOMEM):
-                    self._fall_back(error)
-        return False
+    async def _barrier(self, named: list[str], *, everywhere: bool) -> None:
+        await self.ready()
+        if self._closed:
+            return
+        await self.tree.watcher.flush()
+        self.sync(named)
+        await self._finish_jobs()
+        await self._look(everywhere=everywhere, index_too=everywhere)
+        await self._finish_jobs()
 
-    def _fall_back(self, error: Exception) -> None:
-        cause = "no inotify watches left" if getattr(error, "errno", 0) == errno.ENOSPC else error
-        self.mode = f"polling ({cause})"
-        log.warning("watching by polling", root=self.root, cause=str(cause))
+    async def _look(self, *, everywhere: bool, index_too: bool) -> None:
+        """Queue a comparison of what differs from the index, and the rules of git's that have changed.
 
-    def _announce(self, changes: Changes) -> None:
-        if changes:
-            for listener in list(self.listeners):
-                listener(changes)
+        Git rewrites its index all the time, and reading that again is too slow for a step.
+        """
+        tree = self.tree
+        lost, tree.watcher.lost = tree.watcher.lost, False
+
+        def look() -> tuple[list[str], dict[str, Repository]]:
+            known = tree.areas.repositories.copy()
+            outdated = (top for top in known if known[top].outdated(index_too=index_too))
+            repositories = {top: Repository.read(top, self._env) for top in outdated}
+            return scan.doubts(tree, everywhere=everywhere or lost), repositories
+
+        try:
+            doubts, repositories = await anyio.to_thread.run_sync(look, abandon_on_cancel=True)
+        except anyio.get_cancelled_exc_class():
+            tree.watcher.lost |= lost
+            raise
+        if not self._closed:
+            self._jobs += (tree.adopt(top, repository) for top, repository in repositories.items())
+            self._take_hints()  # first, as they tell more exactly what happened in an unlisted folder
+            self._doubt(doubts)
+
+    async def _finish_jobs(self) -> None:
+        """Those that are queued now, so that a writer that never rests cannot hold a barrier."""
+        last = self._jobs_done + len(self._jobs)
+        while not self._closed and (self._jobs_done < last or self.tree.untold):
+            self._work(last)
+            if self._jobs_done < last or self.tree.untold:
+                await anyio.sleep(_BETWEEN_SLICES_SECONDS)
+
+    def _take_hints(self) -> None:
+        if hints := self.tree.watcher.take():
+            self._jobs.append(self.tree.examine(hints))
+
+    def _doubt(self, paths: Iterable[str]) -> None:
+        if hints := dict.fromkeys(paths, Hint.DOUBTED):
+            self._jobs.append(self.tree.examine([hints]))
+
+    def _work(self, last: float = math.inf) -> None:
+        """One slice of the jobs up to number `last`."""
+        untold, deadline = self.tree.untold, time.perf_counter() + _SLICE_SECONDS
+        while self._jobs and self._jobs_done < last and len(untold) < _SLICE_CHANGES:
+            if next(self._jobs[0], True):
+                self._jobs.popleft()
+                self._jobs_done += 1
+            elif time.perf_counter() > deadline:
+                break
+        changes = untold.take(_SLICE_CHANGES)
+        if self._jobs or untold:
+            self._changed.fire()
+        for listener in list(self.listeners) if changes else ():
+            listener(changes)

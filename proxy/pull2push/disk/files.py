@@ -1,7 +1,9 @@
-"""Reading a project's files."""
+"""Reading a project's files, and telling which paths mean the same one."""
 
 import os
 import sys
+import unicodedata
+from collections.abc import Iterable, Iterator
 
 MAX_FILE = 32 * 1024 * 1024
 
@@ -32,3 +34,26 @@ def real(path: str) -> str:
         finally:
             os.close(descriptor)
     return path
+
+
+def folds(folder: str) -> bool:
+    """Whether names on this disk may open in another spelling. Linux has such disks as shares and mounts."""
+    if sys.platform != "linux":
+        return True
+    try:
+        name = next((name for name in os.listdir(folder) if name != name.swapcase()), None)
+        one = os.path.join(folder, name) if name else folder
+        other = os.path.join(os.path.dirname(one), os.path.basename(one).swapcase())
+        return one != other and os.path.samestat(os.lstat(one), os.lstat(other))
+    except OSError:
+        return False
+
+
+def folded(name: str) -> str:
+    """The same for all spellings that differ in letter case, or in how an accent is composed."""
+    return name.lower() if name.isascii() else unicodedata.normalize("NFD", name).casefold()
+
+
+def alike(name: str, names: Iterable[str]) -> Iterator[str]:
+    wanted = folded(name)
+    return (each for each in names if folded(each) == wanted)

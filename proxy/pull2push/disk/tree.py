@@ -1,300 +1,351 @@
-"""An index of a folder that turns "look at this path" into what was created, changed and deleted.
+"""An index of a folder, which turns "look at this path" into what was created, changed and deleted.
 
-Source folders are indexed whole. Ignored ones share a fixed allowance, so that a small generated
-folder is covered while the cost does not grow with a large one. Beyond the allowance a folder is
-watched but not listed, and only the files that a server is known to use are followed.
+The project's own folders are listed whole. Ignored ones share a fixed allowance, so that a small generated
+folder is covered while the cost does not grow with a large one. Beyond the allowance a folder is watched
+but not listed, and only the files that a server is known to use are followed.
+
+Every change to the index is a job: a generator that yields after each look at the disk, so that it can be
+run in slices. One runs at a time. Other threads may read the index meanwhile.
 """
 
 import os
-import stat
-import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import islice
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 
-from pull2push.config.roots import is_shared
-from pull2push.disk.ignore import Rules
+from pull2push.config.roots import upward
+from pull2push.disk import files, marks
+from pull2push.disk.areas import Areas
+from pull2push.disk.changes import CHANGED as CHANGED
+from pull2push.disk.changes import CREATED as CREATED
+from pull2push.disk.changes import DELETED as DELETED
+from pull2push.disk.changes import Change as Change
+from pull2push.disk.changes import Changes as Changes
+from pull2push.disk.changes import Untold
+from pull2push.disk.ignore import Repository
+from pull2push.disk.listing import Area, Listing, names_in, subfolders
+from pull2push.disk.marks import FOLDER
+from pull2push.disk.marks import written as written
+from pull2push.disk.packages import WorkspaceLinks, holds_packages, install_places
+from pull2push.disk.watchers import Hint, Hints, Watcher
+from pull2push.wire.uris import inside
 
-CREATED, CHANGED, DELETED = 1, 2, 3
 MAX_ENTRIES = 200_000
+_LINKED_ENTRIES = 20_000
 _IGNORED_AT_FIRST, _IGNORED_LATER, _IGNORED_IN_ONE = 1_000, 5_000, 300
-# A file's clock moves in steps, so a second write within one step can leave its signature the same.
-_RACY_SECONDS = 0.02
-_FOLDER, _RACY = -1, -2
+_MAX_FRESH = 2_000
+_RULE_FILES = (".git", ".gitignore", ".gitmodules")
 
-
-@dataclass(frozen=True)
-class Change:
-    kind: int
-    folder: bool = False
-    ignored: bool = False
-
-
-Changes = dict[str, Change]
-
-
-@dataclass
-class _Listing:
-    rules: Rules
-    ignored: bool
-    inode: int
-    entries: dict[str, int] = field(default_factory=dict)
-
-
-def written(info: os.stat_result) -> float:
-    """When a file was last written or put in its place. A copy or a move can keep an old `st_mtime`."""
-    return max(info.st_ctime, info.st_mtime)
-
-
-def _signature(info: os.stat_result) -> int:
-    if abs(time.time() - written(info)) < _RACY_SECONDS:
-        return _RACY
-    return abs(hash((info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino)))
-
-
-def _stat(path: str) -> os.stat_result | None:
-    try:
-        return os.stat(path)
-    except OSError:
-        return None
+Job = Iterator[None]
 
 
 class Tree:
-    def __init__(self, root: str, watch: Callable[[str], object]) -> None:
-        self.root, self._watch = root, watch
-        self._listings: dict[str, _Listing] = {}
-        # Paths known one by one: folders that are not listed, and followed files.
-        self._singles: dict[str, int | None] = {}
-        self._missing: set[str] = set()
-        self._links: set[str] = set()
-        self._spare = {False: MAX_ENTRIES, True: _IGNORED_AT_FIRST}
-        self._changes: Changes = {}
-        self._descends = not is_shared(root)  # what lies below a home folder is not one project
-        self.incomplete = False
+    def __init__(self, root: str, watcher: Watcher, env: Mapping[str, str]) -> None:
+        self.root, self.watcher, self.areas = root, watcher, Areas(root, env)
+        self.listings: dict[str, Listing] = {}
+        self.untold, self.racy = Untold(), marks.Racy()
+        # By folder, the names that are followed or lead to something followed, whether they exist or not.
+        self.wanted: dict[str, set[str]] = {}
+        # The folders whose parents are not watched, and the own files that are links.
+        self.tops, self.file_links = {root}, set[str]()
+        # Unlisted folders that were made while we watched, the oldest first. A build may still fill them.
+        self._fresh: dict[str, None] = {}
+        self._too_large: set[str] = set()
+        self._packages = WorkspaceLinks(root)
+        self._spare = {Area.OWN: MAX_ENTRIES, Area.LINKED: _LINKED_ENTRIES, Area.IGNORED: _IGNORED_AT_FIRST}
+        self._folds = self._built = False
 
-    def build(self) -> None:
-        self._enter(self.root, Rules(), ignored=False, report=False)
-        self._spare[True] += _IGNORED_LATER
+    # Reading
 
-    def rebuild(self) -> None:
-        self._leave(self.root)
-        self._enter(self.root, Rules(), ignored=False, report=True)
-
-    def take(self) -> Changes:
-        changes, self._changes = self._changes, {}
-        return changes
+    @property
+    def incomplete(self) -> bool:
+        return bool(self._too_large)
 
     def files(self, wanted: Callable[[str], bool]) -> Iterator[str]:
         """The project's own files."""
-        for folder, listing in list(self._listings.items()):
-            if not listing.ignored:
-                paths = [
-                    os.path.join(folder, name) for name, mark in listing.entries.items() if mark != _FOLDER
-                ]
-                yield from (p for p in paths if wanted(p) and not listing.rules.ignore(p, folder=False))
+        for folder, listing in self.listings.copy().items():
+            if listing.area is Area.OWN:
+                own = (name for name in _file_names(listing) if name not in listing.excluded)
+                yield from filter(wanted, (os.path.join(folder, name) for name in own))
 
     def everything(self) -> list[str]:
-        """Every indexed file, ignored ones too."""
-        listings = list(self._listings.items())
-        return [
-            os.path.join(f, name)
-            for f, each in listings
-            for name, mark in list(each.entries.items())
-            if mark != _FOLDER
-        ]
-
-    def report_since(self, moment: float) -> None:
-        """Report what was written before it was indexed."""
-
-        def recent(path: str, lag: float = 0) -> bool:
-            return (info := _stat(path)) is not None and written(info) >= moment - lag
-
-        for folder, listing in self._listings.items():
-            for name, mark in listing.entries.items():
-                if mark != _FOLDER and recent(path := os.path.join(folder, name), _RACY_SECONDS):
-                    self._report(listing, path, CHANGED, mark)
-        # What came to a folder or left it is not known. Told that it is new, a server looks at all of it.
-        # That costs too much to be set off by the save that came just before, so no lag is allowed for.
-        for folder in filter(recent, (*self._listings, *self._singles)):
-            self._changes[folder] = Change(CREATED, folder=True, ignored=True)
+        """Every file of the folders that are listed, ignored ones too."""
+        listings = self.listings.copy().items()
+        return [os.path.join(f, name) for f, each in listings if each.whole for name in _file_names(each)]
 
     def lists(self, path: str) -> bool:
-        return os.path.dirname(path) in self._listings
+        """Whether this path is covered without being followed."""
+        listing = self.listings.get(os.path.dirname(path))
+        return listing is not None and listing.whole and listing.area is Area.OWN
 
-    def follow(self, paths: Iterable[str], since: float) -> None:
-        """Report changes to these files too, wherever they are. They were last read after `since`."""
-        for path in paths:
-            if path not in self._singles and not self.lists(path):
-                self._watch(os.path.dirname(path))
-                info = self._remember(path)
-                if not info or written(info) >= since:
-                    self._changes[path] = Change(CHANGED if info else DELETED, ignored=True)
-
-    def touch(self, path: str, *, replaced: bool = True) -> None:
-        """The system names this path. If it is a folder, `replaced` says that it was made or moved."""
+    def spelled(self, path: str) -> str:
+        """The path as the index has it, where the disk takes other letter case or accents for the same."""
         folder, name = os.path.split(path)
-        if name == ".git":
-            return
-        if listing := self._listings.get(folder):
-            self._compare(listing, path, certain=replaced or listing.entries.get(name) != _FOLDER)
-        elif path in self._singles:
-            self._compare_single(path, certain=True)
-        elif folder in self._singles:  # nothing is known of what it held, so what is there now may be new
-            info = _stat(path)
-            is_folder = stat.S_ISDIR(info.st_mode) if info else not os.path.splitext(name)[1]
-            self._changes[path] = Change(CREATED if info else DELETED, is_folder, ignored=True)
-            if is_folder:
-                self._refollow(path)
+        if not self._folds or not name or path in self.listings:
+            return path
+        if files.folded(path) == files.folded(self.root):
+            return self.root
+        folder = self.spelled(folder)
+        names = listing.entries if (listing := self.listings.get(folder)) else {}
+        return os.path.join(folder, name if name in names else next(files.alike(name, list(names)), name))
 
-    def compare(self, path: str) -> None:
-        if listing := self._listings.get(os.path.dirname(path)):
-            self._compare(listing, path, certain=False)
+    # Jobs
 
-    def seek_unwatched(self) -> None:
-        """No event names a followed file that comes back in a new folder, or a link whose target changes."""
-        for path in list(self._missing):
-            self._compare_single(path, certain=False)
-        links, self._links = self._links, set()
-        for path in links:
-            if (listing := self._listings.get(os.path.dirname(path))) and not listing.ignored:
-                self._compare(listing, path, certain=False)
+    def build(self, began: float) -> Job:
+        """What was written after `began` is reported, as a server that is starting may have missed it."""
+        self._folds = files.folds(self.root)
+        yield from self._visit(self.root, began)
+        self._spare[Area.IGNORED] += _IGNORED_LATER
+        self._built, self.areas.may_ask_git = True, False
 
-    def rescan(self) -> None:
-        """Compare everything with the disk."""
-        for folder, listing in list(self._listings.items()):
-            for name in listing.entries.keys() | self._names(folder, MAX_ENTRIES):
-                if self._listings.get(folder) is listing:
-                    self._compare(listing, os.path.join(folder, name), certain=False)
-        for path in list(self._singles):
-            self._compare_single(path, certain=False)
-
-    def _compare_single(self, path: str, *, certain: bool) -> None:
-        old = self._singles[path]
-        if old is None and os.path.exists(path):
-            self._watch(os.path.dirname(path))
-        info = self._remember(path)
-        if old != self._singles[path] or (info and (certain or old == _RACY)):
-            kind = DELETED if not info else CREATED if old is None else CHANGED
-            self._changes[path] = Change(kind, bool(info and stat.S_ISDIR(info.st_mode)), ignored=True)
-
-    def _remember(self, path: str) -> os.stat_result | None:
-        info = _stat(path)
-        self._singles[path] = _signature(info) if info else None
-        (self._missing.discard if info else self._missing.add)(path)
-        return info
-
-    def _names(self, folder: str, most: int) -> list[str]:
-        try:
-            with os.scandir(folder) as entries:
-                return [entry.name for entry in islice(entries, most) if entry.name != ".git"]
-        except OSError:
-            return []
-
-    def _look(self, path: str) -> tuple[int | None, int]:
-        """A path's mark and inode. A link to a folder is not entered."""
-        try:
-            info = os.lstat(path)
-        except OSError:
-            return None, 0
-        if stat.S_ISDIR(info.st_mode):
-            return _FOLDER, info.st_ino
-        if stat.S_ISLNK(info.st_mode):
-            self._links.add(path)
-            info = _stat(path) or info
-        return _signature(info), 0
-
-    def _enter(self, top: str, rules: Rules, *, ignored: bool, report: bool) -> None:
-        # Breadth first, so that the allowance goes to the shallow folders of every ignored tree.
-        queue = deque([(top, rules, ignored)])
-        while queue:
-            folder, rules, ignored = queue.popleft()
-            if folder != self.root and os.path.lexists(os.path.join(folder, ".git")):
-                continue  # a worktree or repository of its own
-            self._watch(folder)  # before listing, so that nothing falls between the two
-            most = max(0, min(self._spare[ignored], _IGNORED_IN_ONE if ignored else MAX_ENTRIES))
-            names = self._names(folder, most + 2)
-            if len(names) > most:
-                self.incomplete |= not ignored
-                self._remember(folder)
+    def follow(self, paths: Iterable[str], since: float) -> Job:
+        """Report changes to these files too, wherever they are. They were last read after `since`."""
+        for path in map(self.spelled, paths):
+            yield
+            if self.lists(path) or not self._want(path):
                 continue
-            self._spare[ignored] -= len(names)
-            if ".gitignore" in names and not ignored:
-                rules = rules.entering(folder)
-            listing = self._listings[folder] = _Listing(rules, ignored, self._look(folder)[1])
-            for name in names:
-                path = os.path.join(folder, name)
-                if (mark := self._look(path)[0]) is None:
+            steps = upward(path) if inside(self.root, path) else ()
+            step = next((step for step in steps if os.path.dirname(step) in self.listings), path)
+            folder, name = os.path.split(step)
+            if (listing := self.listings.get(folder)) is None:
+                self.tops.add(folder)
+                yield from self._visit(folder, since)
+            else:
+                is_new = listing.whole and name not in listing.entries
+                if (yield from self._compare(listing, folder, name, None if is_new else since)):
+                    yield from self._visit(step, None if is_new else since)
+            if not os.path.lexists(path):
+                self.untold.add(path, Change(DELETED, ignored=True))
+
+    def examine(self, parts: Iterable[Hints]) -> Job:
+        for hints in parts:
+            relisted: dict[str, dict[str, str]] = {}
+            for path, hint in hints.items():
+                yield
+                if path in self.tops:
+                    yield from self._revisit(path, hint)
+                folder, name = os.path.split(path)
+                folder = self.spelled(folder) if hint is Hint.DOUBTED else folder
+                if (listing := self.listings.get(folder)) is None:
                     continue
-                listing.entries[name] = mark
-                if report:
-                    self._report(listing, path, CREATED, mark)
-                if mark == _FOLDER and self._descends:
-                    queue.append((path, rules, ignored or rules.ignore(path, folder=True)))
+                if self._folds and listing.whole:
+                    if folder not in relisted:
+                        relisted[folder] = yield from self._spellings(listing, folder)
+                    name = relisted[folder].get(name) or relisted[folder].get(files.folded(name), name)
+                yield from self._examine(listing, folder, name, hint)
 
-    def _leave(self, folder: str, *, report: bool = True) -> None:
-        listing = self._listings.pop(folder, None)
-        if listing is None:
-            self._singles.pop(folder, None)
-            self._missing.discard(folder)
+    def adopt(self, top: str, repository: Repository) -> Job:
+        """Apply what git now says of a checkout."""
+        if (old := self.areas.repositories.get(top)) is None:
             return
-        self._spare[listing.ignored] += len(listing.entries)
-        for name, mark in listing.entries.items():
-            path = os.path.join(folder, name)
-            if mark == _FOLDER:
-                self._leave(path, report=report)
-            if report:
-                self._report(listing, path, DELETED, mark)
+        self.areas.repositories[top] = repository
+        if old.excludes != repository.excludes:
+            yield from self._visit(top)
+            return
+        for folder in old.tracked.keys() | repository.tracked.keys():
+            moved = old.tracked.get(folder, set()) ^ repository.tracked.get(folder, set())
+            for name in moved:
+                yield
+                listing = self.listings.get(folder)
+                if listing and listing.area is Area.OWN and name in listing.entries:
+                    is_folder = listing.entries[name] == FOLDER
+                    if self.areas.classify(listing, folder, name, is_folder) and is_folder:
+                        yield from self._visit(os.path.join(folder, name))
+            yield
 
-    def _compare(self, listing: _Listing, path: str, *, certain: bool) -> None:
-        name = os.path.basename(path)
-        old, (new, inode) = listing.entries.get(name), self._look(path)
-        if old == new == _FOLDER:
-            below = self._listings.get(path)
-            if not certain and (below is None or below.inode == inode):
-                return
-        elif old == new and (old is None or not (certain or old == _RACY)):
+    # Comparing with the disk
+
+    def _spellings(self, listing: Listing, folder: str) -> Generator[None, None, dict[str, str]]:
+        """From a name, exact or folded, to the disk's own spelling. Entries that it lacks are removed.
+
+        A name that was changed only in its case still opens, so only the folder's list tells that it went.
+        """
+        names = names_in(folder)
+        for name in listing.entries.keys() - names:
+            yield from self._record(listing, folder, name, None)
+            yield
+        return {files.folded(name): name for name in names} | {name: name for name in names}
+
+    def _examine(self, listing: Listing, folder: str, name: str, hint: Hint) -> Job:
+        path = os.path.join(folder, name)
+        if holds_packages(folder):
+            self._packages.note(path)
+        if not listing.whole and hint is not Hint.DOUBTED and (own := marks.look(folder)):
+            listing.signature = marks.signature(own.info)
+        if name == ".git":
+            if hint is Hint.PLACED and folder != self.root:
+                yield from self._visit(folder)
+        elif listing.whole or name in listing.entries or name in self.wanted.get(folder, ()):
+            before = listing.entries.get(name)
+            if (yield from self._compare(listing, folder, name)):
+                yield from self._revisit(path, hint)
+            if name in _RULE_FILES and listing.area is Area.OWN and listing.entries.get(name) != before:
+                yield from self._visit(folder)
+        elif listing.reports_strangers and hint is not Hint.DOUBTED:
+            sight = marks.look(path)
+            if sight and sight.mark == FOLDER:
+                if hint is Hint.PLACED:
+                    yield from self._record(listing, folder, name, FOLDER)
+                    if not sight.link:
+                        yield from self._visit(path)
+            else:
+                kind = DELETED if sight is None else CREATED if hint is Hint.PLACED else CHANGED
+                maybe_folder = sight is None and not os.path.splitext(name)[1]
+                self._report(path, Change(kind, maybe_folder, ignored=True))
+
+    def _revisit(self, folder: str, hint: Hint) -> Job:
+        """Look into a folder that is new or was replaced. Of an unlisted one, say that it has changed."""
+        listing, sight = self.listings.get(folder), marks.look(folder)
+        if (
+            listing
+            and listing.reports_strangers
+            and sight
+            and listing.signature != marks.signature(sight.info)
+        ):
+            listing.signature = marks.signature(sight.info)
+            self._report(folder, Change(CREATED, folder=True, ignored=True))
+        if not listing or hint is Hint.PLACED or listing.inode != (sight and sight.info.st_ino):
+            yield from self._visit(folder)
+
+    def _visit(self, top: str, since: float | None = None) -> Job:
+        """Compare a folder and all below it. With `since`, what is found is news only if written later."""
+        # Breadth first, so that the allowance goes to the shallow folders of every ignored tree.
+        queue = deque([top])
+        while queue:
+            folder = queue.popleft()
+            parent = self.listings.get(os.path.dirname(folder))
+            if parent is None and folder not in self.tops:
+                continue
+            listing, present = self._open(folder, None if folder in self.tops else parent, since)
+            if holds_packages(folder):
+                yield from self._packages.search(folder)
+            for name in listing.entries.keys() - present:
+                yield from self._record(listing, folder, name, None, silent=listing.area is Area.FOREIGN)
+                yield
+            for name in present:
+                if listing.area is Area.OWN and name in listing.entries:
+                    self.areas.classify(listing, folder, name, listing.entries[name] == FOLDER)
+                if (yield from self._compare(listing, folder, name, since)):
+                    queue.append(os.path.join(folder, name))
+                yield
+            while len(self._fresh) > _MAX_FRESH:
+                yield from self._forget_fresh(next(iter(self._fresh)))
+
+    def _open(self, folder: str, parent: Listing | None, since: float | None) -> tuple[Listing, list[str]]:
+        """Make or renew a folder's listing. Also returns the names to compare in it."""
+        watched = self.watcher.add(folder)  # before listing, so that nothing falls between the two
+        sight = marks.look(folder)
+        area, rules = self.areas.of(folder, parent, linked=bool(sight and sight.link))
+        just_made = self._built and since is None and folder not in self.listings
+        listing = self.listings.setdefault(folder, Listing(area, rules))
+        self._spend(listing, -len(listing.entries))
+        most = self._spare.get(area, -1) if parent is None or parent.whole else -1
+        most = min(most, _IGNORED_IN_ONE) if area is Area.IGNORED else most
+        keeps = listing.whole and area is not Area.FOREIGN  # or changes to its files would go unreported
+        names = names_in(folder, None if keeps else most + 2) if keeps or most >= 0 else []
+        listing.area, listing.rules, listing.watched = area, rules, watched
+        listing.whole = keeps or len(names) <= most
+        listing.inode, listing.signature = sight and sight.info.st_ino, sight and marks.signature(sight.info)
+        self._spend(listing, len(listing.entries))
+        (self._too_large.add if area is Area.OWN and not listing.whole else self._too_large.discard)(folder)
+        if area is not Area.FOREIGN and (
+            not listing.whole or "pyvenv.cfg" in names or holds_packages(folder)
+        ):
+            for place in install_places(folder):
+                self._want(place)
+        # What came to a folder or left it is not known. Told that it is new, a server looks at all of it.
+        # That costs too much to be set off by the save that came just before, so no lag is allowed for.
+        if not self._built and since is not None and sight and written(sight.info) >= since:
+            self._report(folder, Change(CREATED, folder=True, ignored=True))
+        if listing.whole:
+            return listing, names
+        if just_made and listing.reports_strangers:
+            self._fresh[folder] = None
+        fresh = subfolders(folder) if folder in self._fresh else []
+        kept = () if area is Area.FOREIGN else listing.entries
+        return listing, list({*fresh, *kept, *self.wanted.get(folder, ())})
+
+    def _compare(
+        self, listing: Listing, folder: str, name: str, since: float | None = None
+    ) -> Generator[None, None, bool]:
+        """Bring one entry up to date. Returns whether it is a folder to look into."""
+        path = os.path.join(folder, name)
+        sight, rewritten = self.racy.see(path)
+        mark = sight and sight.mark
+        if rewritten or mark != listing.entries.get(name):
+            found = since is not None and name not in listing.entries
+            recent = found and sight and written(sight.info) >= (since or 0) - marks.CLOCK_STEP_SECONDS
+            yield from self._record(listing, folder, name, mark, silent=found)
+            if recent and mark != FOLDER:
+                self._report(path, Change(CHANGED, ignored=listing.ignores(name)))
+        if sight and mark != FOLDER and sight.link and listing.area is Area.OWN:
+            self.file_links.add(path)
+        if sight is None or mark != FOLDER:
+            return False
+        if name in self.wanted.get(folder, ()) or path in self.listings:
+            return True
+        return self.areas.enters(listing, folder, name, linked=sight.link)
+
+    def _record(
+        self, listing: Listing, folder: str, name: str, mark: int | None, silent: bool = False
+    ) -> Job:
+        """Give an entry this mark. None removes it."""
+        path, old = os.path.join(folder, name), listing.entries.get(name)
+        if old is None and mark is None:
             return
-        if old == _FOLDER:
-            self._leave(path)
-        self._spare[listing.ignored] += (new is None) - (old is None)
-        if new is None:
+        if old == FOLDER and mark != FOLDER:
+            yield from self._leave(path, silent=silent)
+        if mark is not None and listing.area is Area.OWN and (old is None or FOLDER in (old, mark)):
+            self.areas.classify(listing, folder, name, mark == FOLDER)
+        if not silent:
+            kind = DELETED if mark is None else CREATED if old is None else CHANGED
+            self._report(path, Change(kind, (old if mark is None else mark) == FOLDER, listing.ignores(name)))
+        self._spend(listing, (old is None) - (mark is None))
+        if mark is None:
             del listing.entries[name]
+            listing.excluded.discard(name)
+            self.file_links.discard(path)
+            self.racy.digests.pop(path, None)
         else:
-            listing.entries[name] = new
-        kind = DELETED if new is None else CREATED if old is None else CHANGED
-        self._report(listing, path, kind, old if new is None else new)
-        if new == _FOLDER and self._descends:
-            ignored = listing.ignored or listing.rules.ignore(path, folder=True)
-            self._enter(path, listing.rules, ignored=ignored, report=True)
-        if _FOLDER in (old, new):
-            self._refollow(path)
-        elif name == ".gitignore" and not listing.ignored:
-            self._reclassify(os.path.dirname(path))
+            listing.entries[name] = mark
 
-    def _refollow(self, folder: str) -> None:
-        """A replaced folder has lost the watches of the followed files below it."""
-        for path in [path for path in self._singles if path.startswith(folder + os.sep)]:
-            self._watch(os.path.dirname(path))
-            self._compare_single(path, certain=False)
+    def _leave(self, folder: str, *, silent: bool) -> Job:
+        if listing := self.listings.get(folder):
+            for name in list(listing.entries):
+                yield from self._record(listing, folder, name, None, silent)
+                yield
+            self.watcher.remove(folder)
+            del self.listings[folder]
+            self.areas.repositories.pop(folder, None)
+            self._too_large.discard(folder)
+        self._fresh.pop(folder, None)
 
-    def _reclassify(self, folder: str) -> None:
-        """Apply a changed `.gitignore` to the folders below it."""
-        listing, parent = self._listings[folder], self._listings.get(os.path.dirname(folder))
-        listing.rules = (parent.rules if parent and folder != self.root else Rules()).entering(folder)
-        for path in [os.path.join(folder, name) for name, mark in listing.entries.items() if mark == _FOLDER]:
-            below, ignored = self._listings.get(path), listing.rules.ignore(path, folder=True)
-            if not ignored and below and not below.ignored:
-                self._reclassify(path)
-            elif self._descends and not (ignored and (below is None or below.ignored)):
-                self._leave(path, report=False)
-                self._enter(path, listing.rules, ignored=ignored, report=False)
+    def _forget_fresh(self, folder: str) -> Job:
+        del self._fresh[folder]
+        above, name = os.path.split(folder)
+        parent = self.listings.get(above)
+        if parent and not parent.whole and name not in self.wanted.get(above, ()):
+            yield from self._record(parent, above, name, None, silent=True)
 
-    def _report(self, listing: _Listing, path: str, kind: int, mark: int | None) -> None:
-        folder = mark == _FOLDER or (kind != DELETED and os.path.isdir(path))
-        if earlier := self._changes.get(path):
-            # Deleted and made again is a change; made and then written is still a creation.
-            kind = kind if kind == DELETED else CREATED if earlier.kind == CREATED else CHANGED
-        self._changes[path] = Change(
-            kind, folder, listing.ignored or listing.rules.ignore(path, folder=folder)
-        )
+    def _report(self, path: str, change: Change) -> None:
+        self.untold.add(path, change)
+        if change.kind == CREATED or path.endswith("package.json"):
+            for other in self._packages.other_names(path):
+                self.untold.add(other, Change(change.kind, change.folder, ignored=True))
+
+    def _spend(self, listing: Listing, entries: int) -> None:
+        if listing.whole:
+            self._spare[listing.area] -= entries
+
+    def _want(self, path: str) -> bool:
+        """Keep this path in the index from now on. False if that was so already."""
+        folder, name = os.path.split(path)
+        if name in self.wanted.setdefault(folder, set()):
+            return False
+        self.wanted[folder].add(name)
+        if folder != self.root and inside(self.root, folder):
+            self._want(folder)
+        return True
+
+
+def _file_names(listing: Listing) -> list[str]:
+    return [name for name, mark in listing.entries.copy().items() if mark != FOLDER]
