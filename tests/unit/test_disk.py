@@ -1,6 +1,7 @@
 """The watcher in each of its modes, on the real file system."""
 
 import errno
+import math
 import os
 import shutil
 import sys
@@ -12,11 +13,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pull2push.disk import disk as disks
-from pull2push.disk.tree import DELETED, Tree, written
+from pull2push.disk.changes import CHANGED, CREATED, DELETED
+from pull2push.disk.disk import Disk
+from pull2push.disk.marks import written
+from pull2push.disk.tree import Tree
+from pull2push.disk.watchers import Watcher
 from tests.support.peer import wait_until
 
-MODES = ["polling", "system events", *["inotify"] * (sys.platform == "linux")]
+MODES = ["polling", "events", *["inotify"] * (sys.platform == "linux")]
 NAMES = st.lists(st.sampled_from(["a", "b é"]), min_size=1, max_size=3).map(
     lambda parts: os.path.join(*parts)
 )
@@ -25,8 +29,7 @@ STEPS = st.lists(st.tuples(st.sampled_from(["write", "remove", "move", "sync"]),
 
 def watching(root, mode, scenario):
     async def main():
-        disk = disks.Disk(str(root))
-        disk.mode = mode
+        disk = Disk(str(root), {**os.environ, "PULL2PUSH_WATCHER": mode})
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(disk.run)
             await disk.ready()
@@ -42,7 +45,7 @@ def write(path, text=""):
     path.write_text(text)
 
 
-@pytest.mark.parametrize("mode", [mode for mode in MODES if mode != "system events"])
+@pytest.mark.parametrize("mode", [mode for mode in MODES if mode != "events"])
 @given(STEPS)
 def test_after_a_barrier_a_listener_knows_the_disk(mode, steps):
     async def scenario(disk):
@@ -50,7 +53,8 @@ def test_after_a_barrier_a_listener_knows_the_disk(mode, steps):
 
         def listen(changes):
             for path, change in changes.items():
-                known.pop(path, None)
+                existed = known.pop(path, None) is not None
+                assert not (existed and change.kind == CREATED)
                 if change.kind != DELETED and not change.folder:
                     known[path] = Path(path).read_text()
 
@@ -66,7 +70,7 @@ def test_after_a_barrier_a_listener_knows_the_disk(mode, steps):
             except OSError:
                 continue
             if step == "sync":
-                disk.sync()
+                await disk.catch_up()
                 assert known == {str(path): path.read_text() for path in root.rglob("*") if path.is_file()}
 
     with tempfile.TemporaryDirectory() as folder:
@@ -82,15 +86,16 @@ def test_a_change_is_reported_unasked(tmp_path, mode):
         while str(tmp_path / "sub" / "a.ts") not in seen:  # system events begin at a moment of their own
             write(tmp_path / "sub" / "a.ts")
             await anyio.sleep(0.02)
-        assert disk.mode == mode
+        assert disk.mode.endswith(mode)
 
     watching(tmp_path, mode, scenario)
 
 
 def test_the_cost_does_not_grow_with_ignored_trees(tmp_path):
     def watches():
-        watched = []
-        Tree(str(tmp_path), watched.append).build()
+        watched, watcher = [], Watcher()
+        watcher.add = watched.append
+        list(Tree(str(tmp_path), watcher, {}).build(math.inf))
         return len(watched)
 
     write(tmp_path / ".gitignore", "\ufeffbuild/\r\n")
@@ -108,21 +113,35 @@ def test_what_changes_while_the_index_is_built_is_reported(tmp_path):
     (tmp_path / "src" / "gone.ts").unlink()
     write(tmp_path / "node_modules" / "old" / "index.d.ts", "changed")
     (tmp_path / "node_modules" / "new").mkdir()
-    tree = Tree(str(tmp_path), lambda _: None)
-    tree.build()
-    tree.report_since(moment)
+    tree = Tree(str(tmp_path), Watcher(), {})
+    list(tree.build(moment))
     expected = ["clock", "src", "node_modules", "node_modules/new", "node_modules/old/index.d.ts"]
-    assert tree.take().keys() == {str(tmp_path / name) for name in expected}
+    assert tree.untold.take().keys() == {str(tmp_path / name) for name in expected}
 
 
 def test_a_changed_gitignore_applies(tmp_path):
     async def scenario(disk):
         for rules, expected in (("out\n", []), ("", [str(tmp_path / "out" / "a.ts")])):
             write(tmp_path / ".gitignore", rules)
-            disk.sync()
+            await disk.catch_up()
             assert list(disk.tree.files(lambda path: path.endswith(".ts"))) == expected
 
     write(tmp_path / "out" / "a.ts")
+    watching(tmp_path, MODES[-1], scenario)
+
+
+def test_a_file_that_git_ignored_is_not_called_new(tmp_path):
+    async def scenario(disk):
+        seen = {}
+        disk.listeners.append(seen.update)
+        assert list(disk.tree.ignored_files(bool)) == [str(tmp_path / "small" / "a.ts")]
+        write(tmp_path / ".gitignore", "")
+        await disk.catch_up()
+        assert seen[str(tmp_path / "large" / "7" / "a.ts")].kind == CHANGED
+
+    write(tmp_path / ".gitignore", "large\nsmall\n")
+    for name in ("small", "node_modules", *(f"large/{number}" for number in range(400))):
+        write(tmp_path / name / "a.ts")
     watching(tmp_path, MODES[-1], scenario)
 
 
@@ -137,7 +156,7 @@ def test_when_watches_run_out_polling_takes_over(tmp_path, monkeypatch):
         monkeypatch.setattr("inotify_simple.INotify.add_watch", refuse)
         for name in ("a.ts", "b.ts"):
             write(tmp_path / "new" / name)
-            disk.sync()
+            await disk.catch_up()
             assert str(tmp_path / "new" / name) in seen
         assert disk.mode == "polling (no inotify watches left)"
 
@@ -152,7 +171,7 @@ def test_a_link_changes_with_its_target(tmp_path):
         disk.listeners.append(seen.update)
         for text in ("one", "three"):
             write(tmp_path / "target.ts", text)
-            disk.sync()
+            await disk.catch_up()
             assert seen.pop(str(link))
 
     link = tmp_path / "root" / "link.ts"

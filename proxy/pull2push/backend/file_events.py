@@ -30,14 +30,19 @@ def cares(backend: Backend, path: str, change: Change) -> bool:
     if server.build_folders and _is_built(backend, path, change):
         # Or its build would set off a check, and that check the next build. Roslyn reads a restore's result.
         asked = change.ignored and not (change.folder or serves(backend, path))
-        return asked and backend.capabilities.watches(path, change.kind)
+        return asked and any(backend.capabilities.watches(path, kind) for kind in _kinds(change))
     if change.folder:  # the files of a source folder are reported one by one
         cache = any(part.startswith(_CACHES) for part in path.split(os.sep)[-2:])
         return change.ignored and server.crosses_files and not cache
     if serves(backend, path) or configures(backend, path):
         return True
     compiled = path.endswith(".pyc") and installed(path)
-    return not compiled and backend.dialect.reads(backend.process, path, change.kind)
+    return not compiled and any(backend.dialect.reads(backend.process, path, kind) for kind in _kinds(change))
+
+
+def _kinds(change: Change) -> tuple[int, ...]:
+    """TypeScript retries a failed look-up only for "created", and drops a "changed" that follows one."""
+    return (change.kind, CREATED) if change.maybe_new else (change.kind,)
 
 
 def _is_built(backend: Backend, path: str, change: Change) -> bool:
@@ -48,10 +53,12 @@ def _is_built(backend: Backend, path: str, change: Change) -> bool:
 
 def send(backend: Backend, changes: Changes) -> None:
     """Pass on changes, and check again whatever is shown."""
-    events = [{"uri": to_uri(path), "type": change.kind} for path, change in changes.items()]
+    events = [
+        {"uri": to_uri(path), "type": kind} for path, change in changes.items() for kind in _kinds(change)
+    ]
     backend.notify_if_running(messages.call(WATCH, {"changes": events}))
     # An open document hides its file, so saving one changes nothing for the server.
-    if any(path not in backend.documents or change.kind == CREATED for path, change in changes.items()):
+    if any(path not in backend.documents or CREATED in _kinds(change) for path, change in changes.items()):
         if process := backend.live:
             backend.dialect.disk_changed(process, backend.documents)
         backend.heard()

@@ -1,6 +1,6 @@
 """What was created, changed and deleted since listeners were last told."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 CREATED, CHANGED, DELETED = 1, 2, 3
@@ -8,10 +8,13 @@ CREATED, CHANGED, DELETED = 1, 2, 3
 
 @dataclass(frozen=True)
 class Change:
+    # CREATED only for a path that is known to have been missing when listeners were last told.
     kind: int
     folder: bool = False
     # Not one of the project's own files: git ignores it, or it lies behind a link or outside the project.
     ignored: bool = False
+    # With CHANGED: it may have been missing, then or meanwhile, so a look-up of it may have failed.
+    maybe_new: bool = False
 
 
 Changes = dict[str, Change]
@@ -29,8 +32,11 @@ class Untold:
 
     def add(self, path: str, change: Change) -> None:
         existed = self._existed.setdefault(path, change.kind != CREATED)
-        kind = DELETED if change.kind == DELETED else CHANGED if existed else CREATED
-        self._changes[path] = change if kind == change.kind else Change(kind, change.folder, change.ignored)
+        earlier = self._changes.get(path)
+        if earlier and change.kind != DELETED:
+            maybe_new = existed and (earlier.kind == DELETED or earlier.maybe_new or change.maybe_new)
+            change = replace(change, kind=CHANGED if existed else CREATED, maybe_new=maybe_new)
+        self._changes[path] = change
 
     def take(self, most: int | None = None) -> Changes:
         taken = dict(islice(self._changes.items(), most))

@@ -22,6 +22,8 @@ from pull2push.transport.log import log
 from pull2push.transport.signal import Signal
 
 _SLICE_SECONDS, _SLICE_CHANGES = 0.004, 100
+# So that an ordinary edit is one slice on a busy machine too.
+_SLICE_LEAST_STEPS = 32
 # Answering a client takes several turns of the loop, and all of them fit in here.
 _BETWEEN_SLICES_SECONDS = 0.001
 # What no watcher covers is looked at this often, or so seldom that it takes a twentieth of the time.
@@ -168,11 +170,13 @@ class Disk:
     def _work(self, last: float = math.inf) -> None:
         """One slice of the jobs up to number `last`."""
         untold, deadline = self.tree.untold, time.perf_counter() + _SLICE_SECONDS
+        steps = 0
         while self._jobs and self._jobs_done < last and len(untold) < _SLICE_CHANGES:
+            steps += 1
             if next(self._jobs[0], True):
                 self._jobs.popleft()
                 self._jobs_done += 1
-            elif time.perf_counter() > deadline:
+            elif steps >= _SLICE_LEAST_STEPS and time.perf_counter() > deadline:
                 break
         changes = untold.take(_SLICE_CHANGES)
         if self._jobs or untold:

@@ -22,6 +22,8 @@ class Listing:
     # Whether `entries` has every name. If not, it has only those that lead to something followed.
     whole: bool = False
     watched: bool = False
+    # While a folder that had been there is listed for the first time, a name that is found may be old.
+    first_listed: bool = False
     # Of the folder itself. None while it is missing.
     inode: int | None = None
     signature: int | None = None

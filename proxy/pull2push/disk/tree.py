@@ -11,6 +11,7 @@ run in slices. One runs at a time. Other threads may read the index meanwhile.
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from pull2push.config.roots import upward
 from pull2push.disk import files, marks
@@ -21,7 +22,7 @@ from pull2push.disk.changes import DELETED as DELETED
 from pull2push.disk.changes import Change as Change
 from pull2push.disk.changes import Changes as Changes
 from pull2push.disk.changes import Untold
-from pull2push.disk.ignore import Repository
+from pull2push.disk.ignore import Repository, installed
 from pull2push.disk.listing import Area, Listing, names_in, subfolders
 from pull2push.disk.marks import FOLDER
 from pull2push.disk.marks import written as written
@@ -34,6 +35,9 @@ _LINKED_ENTRIES = 20_000
 _IGNORED_AT_FIRST, _IGNORED_LATER, _IGNORED_IN_ONE = 1_000, 5_000, 300
 _MAX_FRESH = 2_000
 _RULE_FILES = (".git", ".gitignore", ".gitmodules")
+
+# Of a folder whose content is not known. Told that it is new, a server looks at all of it.
+_REFILLED = Change(CHANGED, folder=True, ignored=True, maybe_new=True)
 
 Job = Iterator[None]
 
@@ -66,6 +70,15 @@ class Tree:
             if listing.area is Area.OWN:
                 own = (name for name in _file_names(listing) if name not in listing.excluded)
                 yield from filter(wanted, (os.path.join(folder, name) for name in own))
+
+    def ignored_files(self, wanted: Callable[[str], bool]) -> Iterator[str]:
+        """The indexed files below the root that git ignores or that lie behind a link, but not installed ones."""
+        for folder, listing in self.listings.copy().items():
+            if listing.area is not Area.FOREIGN and not installed(folder.removeprefix(self.root)):
+                names = _file_names(listing) if listing.excluded or listing.area is not Area.OWN else ()
+                yield from filter(
+                    wanted, (os.path.join(folder, name) for name in names if listing.ignores(name))
+                )
 
     def everything(self) -> list[str]:
         """Every file of the folders that are listed, ignored ones too."""
@@ -184,38 +197,38 @@ class Tree:
             sight = marks.look(path)
             if sight and sight.mark == FOLDER:
                 if hint is Hint.PLACED:
-                    yield from self._record(listing, folder, name, FOLDER)
+                    yield from self._record(listing, folder, name, FOLDER, silent=True)
+                    self._report(path, _REFILLED)
                     if not sight.link:
                         yield from self._visit(path)
+            elif sight:
+                self._report(path, Change(CHANGED, ignored=True, maybe_new=hint is Hint.PLACED))
             else:
-                kind = DELETED if sight is None else CREATED if hint is Hint.PLACED else CHANGED
-                maybe_folder = sight is None and not os.path.splitext(name)[1]
-                self._report(path, Change(kind, maybe_folder, ignored=True))
+                self._report(path, Change(DELETED, folder=not os.path.splitext(name)[1], ignored=True))
 
     def _revisit(self, folder: str, hint: Hint) -> Job:
         """Look into a folder that is new or was replaced. Of an unlisted one, say that it has changed."""
         listing, sight = self.listings.get(folder), marks.look(folder)
-        if (
-            listing
-            and listing.reports_strangers
-            and sight
-            and listing.signature != marks.signature(sight.info)
-        ):
-            listing.signature = marks.signature(sight.info)
-            self._report(folder, Change(CREATED, folder=True, ignored=True))
+        signature = sight and marks.signature(sight.info)
+        if listing and listing.reports_strangers and sight and listing.signature != signature:
+            listing.signature = signature
+            self._report(folder, _REFILLED)
         if not listing or hint is Hint.PLACED or listing.inode != (sight and sight.info.st_ino):
             yield from self._visit(folder)
 
     def _visit(self, top: str, since: float | None = None) -> Job:
         """Compare a folder and all below it. With `since`, what is found is news only if written later."""
         # Breadth first, so that the allowance goes to the shallow folders of every ignored tree.
-        queue = deque([top])
+        queue = deque([(top, False)])
         while queue:
-            folder = queue.popleft()
+            folder, first_listed = queue.popleft()
             parent = self.listings.get(os.path.dirname(folder))
             if parent is None and folder not in self.tops:
                 continue
+            if known := self.listings.get(folder):
+                first_listed = not known.whole and known.inode is not None
             listing, present = self._open(folder, None if folder in self.tops else parent, since)
+            listing.first_listed = first_listed
             if holds_packages(folder):
                 yield from self._packages.search(folder)
             for name in listing.entries.keys() - present:
@@ -225,8 +238,9 @@ class Tree:
                 if listing.area is Area.OWN and name in listing.entries:
                     self.areas.classify(listing, folder, name, listing.entries[name] == FOLDER)
                 if (yield from self._compare(listing, folder, name, since)):
-                    queue.append(os.path.join(folder, name))
+                    queue.append((os.path.join(folder, name), first_listed))
                 yield
+            listing.first_listed = False
             while len(self._fresh) > _MAX_FRESH:
                 yield from self._forget_fresh(next(iter(self._fresh)))
 
@@ -252,10 +266,9 @@ class Tree:
         ):
             for place in install_places(folder):
                 self._want(place)
-        # What came to a folder or left it is not known. Told that it is new, a server looks at all of it.
-        # That costs too much to be set off by the save that came just before, so no lag is allowed for.
+        # This costs a server too much to be set off by the save that came just before: no lag is allowed for.
         if not self._built and since is not None and sight and written(sight.info) >= since:
-            self._report(folder, Change(CREATED, folder=True, ignored=True))
+            self._report(folder, _REFILLED)
         if listing.whole:
             return listing, names
         if just_made and listing.reports_strangers:
@@ -276,7 +289,7 @@ class Tree:
             recent = found and sight and written(sight.info) >= (since or 0) - marks.CLOCK_STEP_SECONDS
             yield from self._record(listing, folder, name, mark, silent=found)
             if recent and mark != FOLDER:
-                self._report(path, Change(CHANGED, ignored=listing.ignores(name)))
+                self._report(path, Change(CHANGED, ignored=listing.ignores(name), maybe_new=True))
         if sight and mark != FOLDER and sight.link and listing.area is Area.OWN:
             self.file_links.add(path)
         if sight is None or mark != FOLDER:
@@ -297,8 +310,10 @@ class Tree:
         if mark is not None and listing.area is Area.OWN and (old is None or FOLDER in (old, mark)):
             self.areas.classify(listing, folder, name, mark == FOLDER)
         if not silent:
-            kind = DELETED if mark is None else CREATED if old is None else CHANGED
-            self._report(path, Change(kind, (old if mark is None else mark) == FOLDER, listing.ignores(name)))
+            maybe_new = old is None and listing.first_listed
+            kind = DELETED if mark is None else CREATED if old is None and not maybe_new else CHANGED
+            is_folder = (old if mark is None else mark) == FOLDER
+            self._report(path, Change(kind, is_folder, listing.ignores(name), maybe_new))
         self._spend(listing, (old is None) - (mark is None))
         if mark is None:
             del listing.entries[name]
@@ -328,9 +343,9 @@ class Tree:
 
     def _report(self, path: str, change: Change) -> None:
         self.untold.add(path, change)
-        if change.kind == CREATED or path.endswith("package.json"):
+        if change.kind == CREATED or change.maybe_new or path.endswith("package.json"):
             for other in self._packages.other_names(path):
-                self.untold.add(other, Change(change.kind, change.folder, ignored=True))
+                self.untold.add(other, replace(change, ignored=True))
 
     def _spend(self, listing: Listing, entries: int) -> None:
         if listing.whole:

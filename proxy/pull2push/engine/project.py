@@ -63,8 +63,7 @@ class Project:
 
     async def sync(self) -> None:
         """After this, every backend has been told of every write that has finished."""
-        await self.disk.ready()
-        self.disk.sync()
+        await self.disk.catch_up()
 
     def servers_for(self, client: Client, path: str, config: Config | None = None) -> list[Server]:
         servers = client.servers(config or self.config)

@@ -94,7 +94,7 @@ async def finish(call: Call, plan: Plan) -> str:
 
 def _check_unchanged(call: Call, paths: Sequence[str]) -> None:
     for project in call.projects.values():
-        project.disk.sync()
+        project.disk.sync(paths)
     if stale := call.changed.intersection(paths):
         raise UserError(f"nothing was written: {changed_meanwhile(min(stale))}")
 
