@@ -72,7 +72,7 @@ class Tree:
                 yield from filter(wanted, (os.path.join(folder, name) for name in own))
 
     def ignored_files(self, wanted: Callable[[str], bool]) -> Iterator[str]:
-        """The indexed files below the root that git ignores or that lie behind a link, but not installed ones."""
+        """The indexed files that git ignores or that lie behind a link, but not those of packages."""
         for folder, listing in self.listings.copy().items():
             if listing.area is not Area.FOREIGN and not installed(folder.removeprefix(self.root)):
                 names = _file_names(listing) if listing.excluded or listing.area is not Area.OWN else ()
