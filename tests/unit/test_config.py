@@ -102,7 +102,7 @@ MISTAKES = {
     "servers.ty.agent_options.a = inf": "agent_options: JSON has no dates, inf or nan",
     "servers.ty.env.'A=B' = 'c'": "cannot be the name of a variable",
     "servers.ty.extensions = []": "servers.ty.extensions: must be a table",
-    "servers.ty.extensions.a = []": "servers.ty.extensions: must be a table",
+    "servers.ty.extensions.a = []": "servers.ty.extensions.a: must be a table",
     "servers.new.command = ['x']": "give `files` or `language_ids`",
     'servers.ty.root = "C:\\Users"': "'single quotes'",
     "a\n": "line 1",

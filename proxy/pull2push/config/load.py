@@ -138,7 +138,7 @@ def users_own() -> Config:
 
 def applied(base: Config, path: str, layer: dict[str, Any]) -> Config:
     """`base` with a file's checked content on top. A UserError names the key."""
-    from pull2push.config.schema import unknown
+    from pull2push.config.structure import unknown
 
     servers = dict(base.servers)
     for name, table in layer["servers"].items():

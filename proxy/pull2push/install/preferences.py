@@ -7,7 +7,8 @@ from typing import Any
 
 from pull2push.config.load import Config, user_file, users_own
 from pull2push.config.read import read
-from pull2push.config.schema import parse, unknown
+from pull2push.config.schema import parse
+from pull2push.config.structure import unknown
 from pull2push.home import UserError
 from pull2push.install import toml
 from pull2push.install.plan import Plan

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from pull2push.config.schema import unknown
+from pull2push.config.structure import unknown
 from pull2push.home import UserError, log_file
 from pull2push.mcp import catalog, extensions, moving, navigate, refactor, render, state
 from pull2push.mcp.call import Call
