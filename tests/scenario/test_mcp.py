@@ -21,6 +21,7 @@ def project(world, server):
     world.enable({"fake": server})
     offers = ("references", "rename", "codeAction")
     server.capabilities |= {f"{name}Provider": True for name in offers}
+    server.handlers["textDocument/references"] = lambda *_: []
 
 
 def edit(*paths):
@@ -65,7 +66,7 @@ def test_references_wait_for_indexing_or_are_marked_partial(world, server, conne
     process.expect("textDocument/didOpen", lambda params: params["textDocument"]["uri"] == location["uri"])
     indexed.append(location)
     process.notify("$/progress", {"token": 1, "value": {"kind": "end"}})
-    assert client.outcome(waiting) == "1 reference:\nb.x:1:1 old two"
+    assert client.outcome(waiting).startswith("1 reference:\nb.x:1:1 old two\n1 possible use")
 
 
 def test_a_server_that_is_silent_or_wrong_never_reads_as_clean(world, server, connect):

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from pull2push.mcp import journal
-from pull2push.mcp.journal import Move, Write
+from pull2push.mcp.journal import Journal, Move, Write
 from tests.support.mcp import snapshot
 
 pytestmark = [
@@ -23,7 +23,7 @@ _numbers = itertools.count()
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("PULL2PUSH_HOME", str(tmp_path / "home"))
-    journal.write([], [])  # so that no child has to import the lock
+    journal.write(Journal([], []))  # so that no child has to import the lock
     return tmp_path / "home"
 
 
@@ -44,7 +44,7 @@ def write(root):
     texts = {"a": NEW, "made/c": NEW, "b": OLD + NEW, "gone": None, "in/d": NEW, "z": NEW}
     writes = [Write(str(root / name), OLD if name in NAMES else None, text) for name, text in texts.items()]
     moves = [Move(str(root / "in"), str(root / "to/out")), Move(str(root / "a"), str(root / "A2"))]
-    journal.write(writes, moves)
+    journal.write(Journal(writes, moves))
 
 
 def killed(job, point):

@@ -12,14 +12,14 @@ from lsprotocol import types
 from pull2push.config.presets import PRESETS
 from pull2push.config.schema import parse
 from pull2push.home import UserError
-from pull2push.mcp import catalog, journal, tools
-from pull2push.mcp.plan import Plan
+from pull2push.mcp import catalog, journal, tools, writer
+from pull2push.mcp.patch import Patch
 from tests.support.mcp import snapshot
 
 NEW = [types.TextEdit(types.Range(types.Position(0, 0), types.Position(0, 3)), "new\n")]
 
 
-def planned(root):
+def patched(root):
     """Two edits, a new file, a deletion, and a folder that moves and is then edited under its new name."""
 
     def edit(name):
@@ -36,9 +36,9 @@ def planned(root):
         edit("to/out/d"),
         types.RenameFile((root / "a").as_uri(), (root / "z").as_uri()),
     ]
-    plan = Plan(lambda _: None, "utf-16")
-    plan.add(types.WorkspaceEdit(document_changes=changes))
-    return plan
+    patch = Patch(lambda _: None, "utf-16")
+    patch.add(types.WorkspaceEdit(document_changes=changes))
+    return patch
 
 
 @pytest.fixture
@@ -50,8 +50,8 @@ def root(tmp_path, tmp_path_factory, monkeypatch):
     return tmp_path.resolve()
 
 
-def test_a_plan_is_written_whole(root):
-    planned(root).write()
+def test_a_patch_is_written_whole(root):
+    writer.write(patched(root).journal())
     found = {path.relative_to(root).as_posix(): held[0] for path, held in snapshot(root).items() if held}
     assert found == {"z": b"new\r\n\r\n", "made/c": b"new\n", "to/out/d": b"new\r\n\r\n"}
 
@@ -72,9 +72,9 @@ def test_a_write_that_fails_at_any_step_leaves_every_file_as_it_was(root, monkey
     for name in ("replace", "rename", "fsync", "mkdir"):
         monkeypatch.setattr(os, name, failing(getattr(os, name)))
     for step in itertools.count(1):
-        plan, left = planned(root), step
+        patch, left = patched(root), step
         try:
-            plan.write()
+            journal.write(patch.journal())
         except UserError as error:
             assert "nothing was written" in str(error) and "No space" in str(error)
             assert snapshot(root) == before
@@ -84,11 +84,11 @@ def test_a_write_that_fails_at_any_step_leaves_every_file_as_it_was(root, monkey
 
 
 def test_a_file_that_changed_since_it_was_read_stops_the_write(root):
-    plan = planned(root)
+    patch = patched(root)
     (root / "in/d").write_bytes(b"odd\r\n")
     before = snapshot(root)
     with pytest.raises(UserError, match="d changed while"):
-        plan.write()
+        writer.write(patch.journal())
     assert snapshot(root) == before
 
 
@@ -96,7 +96,7 @@ def test_a_file_that_changed_since_it_was_read_stops_the_write(root):
 def test_a_file_whose_columns_are_in_doubt_is_refused(root, data):
     (root / "a").write_bytes(data)
     with pytest.raises(UserError, match="is not UTF-8"):
-        planned(root)
+        patched(root)
 
 
 def test_the_tool_list_is_small_and_says_which_tools_write():

@@ -17,6 +17,7 @@ from pull2push.engine.agent_session import AgentSession
 from pull2push.engine.shared import SharedEngine
 from pull2push.home import UserError, log_file
 from pull2push.hub.hooks import answer_hook
+from pull2push.mcp import journal
 from pull2push.transport.link import Link
 from pull2push.transport.log import last_errors, log
 from pull2push.transport.process import memory_mb
@@ -30,6 +31,7 @@ class Service:
     def __init__(self, engine: SharedEngine) -> None:
         self.engine = engine
         self.hooks = Hooks(engine)
+        journal.recover()
 
     async def serve(self, hello: Json, stream: anyio.abc.ByteStream) -> None:
         kind = hello["kind"]

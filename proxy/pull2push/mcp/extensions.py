@@ -39,8 +39,8 @@ async def run(tool: Json, server: str, table: Json, call: Call) -> str:
         arguments = params if isinstance(params, list) else [] if params is None else [params]
         params = types.ExecuteCommandParams(table["command"], arguments)
     if effect == "edits":
-        await writing.gather(call, backend, plan := writing.new_plan(call), method, params)
-        return await writing.finish(call, plan) if plan.paths else "It gave no edits."
+        await writing.gather(call, backend, patch := writing.new_patch(call), method, params)
+        return await writing.finish(call, patch) if patch.paths else "It gave no edits."
     result = await call.request(backend, method, params)
     if allowed and allowed.trespasses(result := allowed.pruned(result)):
         raise UserError("the answer lies outside the folders that this server was started with.")

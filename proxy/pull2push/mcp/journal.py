@@ -10,14 +10,13 @@ import json
 import os
 import stat
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import takewhile
 from typing import BinaryIO
 
 from pull2push.config.roots import upward
 from pull2push.home import UserError, folder
-from pull2push.transport.log import log
 from pull2push.wire.uris import inside
 
 _LOCK_SECONDS = 30
@@ -72,7 +71,6 @@ class Write:
                 os.chmod(self.path, self.mode)
             file.write(content)
             file.truncate()
-            os.fsync(file.fileno())
 
 
 @dataclass
@@ -94,16 +92,43 @@ class Move:
 
 
 @dataclass
-class _Journal:
-    # Those that have to be made, the outermost first.
-    folders: list[str]
+class Journal:
+    """The writes are made first, then the moves."""
+
     writes: list[Write]
     moves: list[Move]
+    # Those that have to be made, the outermost first.
+    folders: list[str] = field(default_factory=list)
     begun: int = 0
+
+    @classmethod
+    def parse(cls, data: bytes) -> "Journal":
+        line, _, dots = data.partition(b"\n")
+        stored = json.loads(line)
+        writes = [Write(**each) for each in stored["writes"]]
+        return cls(writes, [Move(**each) for each in stored["moves"]], stored["folders"], len(dots))
+
+    def dump(self) -> bytes:
+        return json.dumps(self, default=vars).encode() + b"\n"
 
     @property
     def steps(self) -> list[Write | Move]:
         return [*self.writes, *self.moves]
+
+    def is_complete(self) -> bool:
+        return all(step.found() is _Found.AFTER for step in self._located())
+
+    def prepare(self) -> None:
+        for step in self.steps:
+            if step.found() is not _Found.BEFORE:
+                raise UserError(f"nothing was written: {changed_meanwhile(step.path)}")
+        for each in self.writes:
+            if each.before is not None:
+                if not os.access(each.path, os.W_OK):
+                    raise UserError(f"nothing was written: {each.path} is read-only.")
+                each.mode = stat.S_IMODE(os.stat(each.path).st_mode)
+        ends = [*(each.path for each in self.writes), *(move.target for move in self.moves)]
+        self.folders = list(dict.fromkeys(path for end in ends for path in _missing(os.path.dirname(end))))
 
     def run(self, file: BinaryIO) -> None:
         self._make_folders()
@@ -115,6 +140,7 @@ class _Journal:
             self.begun += 1
             if found is _Found.BEFORE:
                 step.do()
+        self._flush()
 
     def undo(self) -> None:
         for step in reversed(self.steps[: self.begun]):
@@ -123,6 +149,7 @@ class _Journal:
         for path in reversed(self.folders):
             with contextlib.suppress(OSError):  # it was not made, or has been put to use
                 os.rmdir(path)
+        self._flush()
 
     def recover(self) -> str:
         """Undoes the write, unless later edits build on it: then it is finished. Says which."""
@@ -138,6 +165,7 @@ class _Journal:
             for step in located:
                 if step.found() in (_Found.BEFORE, _Found.TORN):
                     step.do()
+            self._flush()
         else:
             self.undo()
         edited = [step.path for step, state in zip(located, found, strict=True) if state is _Found.EDITED]
@@ -155,55 +183,49 @@ class _Journal:
         writes = [Write(_moved(each.path, made), each.before, each.after) for each in self.writes]
         return [*writes, *self.moves]
 
+    def _flush(self) -> None:
+        """Until the texts are on the disk, a power cut needs the journal."""
+        for step in self._located():
+            if isinstance(step, Write) and os.path.isfile(step.path):
+                with contextlib.suppress(PermissionError), open(step.path, "r+b") as file:
+                    os.fsync(file.fileno())
+
     def _make_folders(self) -> None:
         for path in self.folders:
             if not os.path.isdir(path):
                 os.mkdir(path)
 
 
-def write(writes: Sequence[Write], moves: Sequence[Move]) -> None:
-    """Makes the writes, then the moves. Raises UserError if it could not. Blocks."""
+def write(journal: Journal) -> None:
+    """Raises UserError if it could not. Blocks."""
     try:
         with _locked():
             _recover()
-            _write(_prepared(writes, moves))
+            journal.prepare()
+            _write(journal)
     except OSError as error:
         raise UserError(f"nothing was written: {error}") from None
 
 
-def recover() -> None:
-    """Finishes or undoes a write that a process did not live to end. Never raises. Blocks."""
+def recover() -> str | None:
+    """Finishes or undoes an interrupted write, and says which. Never raises. Blocks."""
     if os.path.exists(_journal_file()):
         # The lock may be held by a living writer, or lie outside a sandbox.
         with contextlib.suppress(OSError), _locked():
-            _recover()
+            return _recover()
+    return None
 
 
 def changed_meanwhile(path: str) -> UserError:
     return UserError(f"{path} changed while the edit was being worked out. Call again.")
 
 
-def _prepared(writes: Sequence[Write], moves: Sequence[Move]) -> _Journal:
-    journal = _Journal([], list(writes), list(moves))
-    for step in journal.steps:
-        if step.found() is not _Found.BEFORE:
-            raise UserError(f"nothing was written: {changed_meanwhile(step.path)}")
-    for each in writes:
-        if each.before is not None:
-            if not os.access(each.path, os.W_OK):
-                raise UserError(f"nothing was written: {each.path} is read-only.")
-            each.mode = stat.S_IMODE(os.stat(each.path).st_mode)
-    ends = [*(each.path for each in writes), *(move.target for move in moves)]
-    journal.folders = list(dict.fromkeys(path for end in ends for path in _missing(os.path.dirname(end))))
-    return journal
-
-
-def _write(journal: _Journal) -> None:
+def _write(journal: Journal) -> None:
     path = _journal_file()
     # It holds source text, so it is for this user alone.
     with open(path, "wb", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         try:
-            header = json.dumps(journal, default=vars).encode() + b"\n"
+            header = journal.dump()
             if file.write(header) != len(header):
                 raise OSError(f"there is no room for {path}")
             os.fsync(file.fileno())
@@ -222,23 +244,22 @@ def _write(journal: _Journal) -> None:
         os.unlink(path)
 
 
-def _recover() -> None:
-    path = _journal_file()
+def _recover() -> str | None:
     try:
-        with open(path, "rb") as file:
-            header, whole, dots = file.read().partition(b"\n")
+        with open(_journal_file(), "rb") as file:
+            data = file.read()
     except FileNotFoundError:
-        return
+        return None
+    from pull2push.transport.log import log  # which a writer is quicker to start without
+
     try:
-        if whole:  # or else it ended while the journal was being written
-            stored = json.loads(header)
-            writes = [Write(**each) for each in stored["writes"]]
-            moves = [Move(**each) for each in stored["moves"]]
-            log.warning("interrupted", cause=_Journal(stored["folders"], writes, moves, len(dots)).recover())
-        os.unlink(path)
+        # Without a whole first line it ended while the journal was being written.
+        outcome = Journal.parse(data).recover() if b"\n" in data else "nothing was written"
+        os.unlink(_journal_file())
     except (OSError, ValueError, TypeError, KeyError) as error:
-        cause = f"an edit could not be finished or undone ({error}). Its texts are in {_set_aside()}"
-        log.error("interrupted", cause=cause)
+        outcome = f"an edit could not be finished or undone ({error}). Its texts are in {_set_aside()}"
+    log.warning("interrupted", cause=outcome)
+    return outcome
 
 
 def _journal_file() -> str:

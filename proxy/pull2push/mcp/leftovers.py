@@ -6,22 +6,22 @@ from dataclasses import replace
 from pull2push.agent import report
 from pull2push.mcp import render, writing
 from pull2push.mcp.call import ENCODING, Call
-from pull2push.mcp.plan import Plan
+from pull2push.mcp.patch import Patch
 from pull2push.mcp.render import Spot
 from pull2push.wire import text as texts
 
 _MAX_LINES, _MAX_FILES = 20, 30
 
 
-async def finish(call: Call, plan: Plan, what: str, left: Sequence[Spot]) -> str:
-    """Show or write a plan, and then say where the old "name" or "path" still stands."""
+async def finish(call: Call, patch: Patch, what: str, left: Sequence[Spot]) -> str:
+    """Show or write a patch, and then say where the old "name" or "path" still stands."""
     left = render.visible(call, left)
     # The texts that are being left behind tell how far the edits shift each place.
     rests = {at: line[column:] for at in _first_in_line(left) for line, column in [render.source(call, at)]}
-    answer = await writing.finish(call, plan)
+    answer = await writing.finish(call, patch)
     if call.given.get("apply"):
         call.forget_lines()
-        left = [_shifted(call, replace(at, path=plan.destination(at.path)), rests[at]) for at in rests]
+        left = [_shifted(call, replace(at, path=patch.destination(at.path)), rests[at]) for at in rests]
     return "\n".join([answer, *listing(call, left, f"of the old {what}, not changed")])
 
 

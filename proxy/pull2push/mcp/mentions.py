@@ -23,17 +23,34 @@ _QUOTED = re.compile(r"""(?<=["'`])[^"'`*{?\n]{1,300}""")
 
 
 def of_name(name: str, paths: Sequence[str]) -> list[Spot]:
-    # Templates spell `onSave` and `PriceTag` as `on-save` and `price-tag`.
-    dashed = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", name).lower()
-    spellings = [name, dashed] if "-" in dashed else [name]
-    word = re.compile(rf"(?<![\w$])(?:{'|'.join(map(re.escape, spellings))})(?![\w$])")
+    word = _word(name)
     return [
         _spot(path, number, line, found.start())
         for path in paths
-        if (text := _text(path)) and any(each in text for each in spellings)
+        if (text := _text(path)) and any(each in text for each in _spellings(name))
         for number, line in enumerate(texts.lines(text))
         for found in word.finditer(line)
     ]
+
+
+def remaining(name: str, spots: Sequence[Spot], edited: Mapping[str, str]) -> list[Spot]:
+    """Those whose line still has the name, once their files have these texts."""
+    word, lines = _word(name), {path: texts.lines(text) for path, text in edited.items()}
+    return [
+        at
+        for at in spots
+        if at.path not in lines or any(map(word.search, lines[at.path][at.line : at.line + 1]))
+    ]
+
+
+def _spellings(name: str) -> list[str]:
+    # Templates spell `onSave` and `PriceTag` as `on-save` and `price-tag`.
+    dashed = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", name).lower()
+    return [name, dashed] if "-" in dashed else [name]
+
+
+def _word(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![\w$])(?:{'|'.join(map(re.escape, _spellings(name)))})(?![\w$])")
 
 
 class OfPath:
@@ -77,6 +94,8 @@ class OfPath:
         if not rest:
             return self._breaks_alone(token)
         tail = tuple(filter(None, rest))
+        if token.endswith("/") and _stem(self._old) in _FOLDER_MODULES and not inside(self._old, user):
+            return False  # it names the folder, which stays, and not its module
         if first in (".", ".."):
             before, after = _joined(user, token), _joined(self._destination(user), token)
             if before in self._moved or os.path.lexists(before):

@@ -14,7 +14,7 @@ from pull2push.engine.project import Project
 from pull2push.home import UserError
 from pull2push.mcp import leftovers, mentions, writing
 from pull2push.mcp.call import Call
-from pull2push.mcp.plan import Plan
+from pull2push.mcp.patch import Patch
 from pull2push.wire.uris import inside, to_uri
 
 WILL_RENAME = types.WORKSPACE_WILL_RENAME_FILES
@@ -22,29 +22,29 @@ _MAX_NAMED = 10
 
 
 async def rename_file(call: Call) -> str:
-    plan = writing.new_plan(call)
+    patch = writing.new_patch(call)
     old, new = call.workspace.move(call.given["file"], call.given["new_path"])
-    plan.move(old, new)
-    new = plan.destination(old)
+    patch.move(old, new)
+    new = patch.destination(old)
     project = await call.project(old)
     paths = await call.own_files(project)
     if os.path.isfile(old) and old not in paths:
         paths.append(old)
     # A build writes the ignored files anew.
-    plan.spares = call.generated(project, paths)
+    patch.spares = call.generated(project, paths)
     for backend in await _backends(call, project, [path for path in paths if inside(old, path)]):
         await languages.support_for(backend.server).tools().before_move(backend)
-        await update_importers(call, backend, plan)
-    await anyio.to_thread.run_sync(_relink, call, project, plan, paths)
+        await update_importers(call, backend, patch)
+    await anyio.to_thread.run_sync(_relink, call, project, patch, paths)
     left = await anyio.to_thread.run_sync(
-        lambda: mentions.OfPath(project.root, old, new, paths).find(plan.texts())
+        lambda: mentions.OfPath(project.root, old, new, paths).find(patch.texts())
     )
-    return await leftovers.finish(call, plan, "path", left)
+    return await leftovers.finish(call, patch, "path", left)
 
 
-async def update_importers(call: Call, backend: DiskBackend, plan: Plan) -> None:
-    params = types.RenameFilesParams([types.FileRename(to_uri(old), to_uri(new)) for old, new in plan.moves])
-    plan.add_more(await call.ask(backend, WILL_RENAME, params))
+async def update_importers(call: Call, backend: DiskBackend, patch: Patch) -> None:
+    params = types.RenameFilesParams([types.FileRename(to_uri(old), to_uri(new)) for old, new in patch.moves])
+    patch.add_more(await call.ask(backend, WILL_RENAME, params))
 
 
 async def _backends(call: Call, project: Project, moved: Sequence[str]) -> list[DiskBackend]:
@@ -71,18 +71,18 @@ async def _backends(call: Call, project: Project, moved: Sequence[str]) -> list[
     return able
 
 
-def _relink(call: Call, project: Project, plan: Plan, paths: Sequence[str]) -> None:
-    [(old, new)] = plan.moves
+def _relink(call: Call, project: Project, patch: Patch, paths: Sequence[str]) -> None:
+    [(old, new)] = patch.moves
     # Every language is asked, whether or not its server is in use: no server serves a picture.
     for tools in {languages.support_for(server).tools() for server in project.config.servers.values()}:
-        relinks = tools.relink(old, new, paths, plan.texts())
+        relinks = tools.relink(old, new, paths, patch.texts())
         if stuck := [f"{call.workspace.shown(r.path)} imports {r.old!r}" for r in relinks if r.new is None]:
             raise UserError(
                 f"nothing was moved: {len(stuck)} of the imports cannot be updated. Move it yourself, mend "
                 "them or what maps their names, and call `diagnostics`.\n" + "\n".join(stuck[:_MAX_NAMED])
             )
         for path, group in groupby(relinks, key=lambda each: each.path):
-            text = plan.text(path) or ""
+            text = patch.text(path) or ""
             for each in reversed(list(group)):
                 text = each.applied(text)
-            plan.set_text(path, text)
+            patch.set_text(path, text)

@@ -6,6 +6,7 @@ from collections import Counter
 from itertools import pairwise
 
 import anyio
+import anyio.to_thread
 from lsprotocol import types
 
 from pull2push.agent import report
@@ -15,10 +16,10 @@ from pull2push.core.settings import section
 from pull2push.disk import files
 from pull2push.disk.ignore import installed
 from pull2push.home import UserError
-from pull2push.mcp import leftovers, moving, places, render, uses, writing
+from pull2push.mcp import leftovers, mentions, moving, places, render, uses, writing
 from pull2push.mcp.call import ENCODING, Call, converter, typed
+from pull2push.mcp.patch import Patch
 from pull2push.mcp.places import Place
-from pull2push.mcp.plan import Plan
 from pull2push.wire import text as texts
 from pull2push.wire.messages import Json
 
@@ -35,26 +36,29 @@ async def rename(call: Call) -> str:
     if not _NAME.fullmatch(name):
         raise UserError(f"{name!r} is not a name. Give `new_name` without spaces, quotes or punctuation.")
     place = await _declaration(call, await places.locate(call, types.TEXT_DOCUMENT_RENAME))
-    plan, project = writing.new_plan(call), await call.project(place.at.path)
+    patch, project = writing.new_patch(call), await call.project(place.at.path)
     is_generated = call.generated(project, await call.own_files(project))
     if not is_generated(place.at.path):
-        plan.spares = is_generated
+        patch.spares = is_generated
     params = place.params(types.RenameParams, new_name=name)
-    plan.add(await call.ask(place.backend, types.TEXT_DOCUMENT_RENAME, params))
+    patch.add(await call.ask(place.backend, types.TEXT_DOCUMENT_RENAME, params))
     # To rename a module, rust-analyzer only moves its file, and counts on being asked for the rest.
-    if plan.moves and not plan.edited and place.backend.capabilities.supports(moving.WILL_RENAME):
-        await moving.update_importers(call, place.backend, plan)
-    if not plan.paths:
+    if patch.moves and not patch.edited and place.backend.capabilities.supports(moving.WILL_RENAME):
+        await moving.update_importers(call, place.backend, patch)
+    if not patch.paths:
         raise UserError(f"nothing was renamed: the server has no edits for {render.line(call, place.at)}")
     found = await uses.find(call, place)
     for use in found.missed:
-        if use.at.path not in plan.edited:
-            await _rename_from(call, plan, place, use)
-    unedited = [use.at for use in found.missed if use.at.path not in plan.edited]
-    return await leftovers.finish(call, plan, "name", [*unedited, *found.possible])
+        if use.at.path not in patch.edited:
+            await _rename_from(call, patch, place, use)
+    doubtful = [*sorted(found.added), *found.possible]
+    left = await anyio.to_thread.run_sync(
+        mentions.remaining, uses.word_at(call, place.at), doubtful, patch.texts()
+    )
+    return await leftovers.finish(call, patch, "name", left)
 
 
-async def _rename_from(call: Call, plan: Plan, declaration: Place, use: Place) -> None:
+async def _rename_from(call: Call, patch: Patch, declaration: Place, use: Place) -> None:
     """Add the edits of a server that has found a further use, as it has that file's project loaded."""
     backend, home = use.backend, declaration.at
     if backend.capabilities.supports(types.TEXT_DOCUMENT_RENAME):
@@ -66,7 +70,7 @@ async def _rename_from(call: Call, plan: Plan, declaration: Place, use: Place) -
             edit = await call.ask(backend, types.TEXT_DOCUMENT_RENAME, params)
         except UserError:
             return  # the use is named as one that is left
-        plan.add_more(edit)
+        patch.add_more(edit)
 
 
 async def _declaration(call: Call, place: Place) -> Place:
@@ -147,20 +151,20 @@ async def _actions(call: Call, backend: DiskBackend, path: str) -> list[types.Co
 
 
 async def _act(call: Call, backend: DiskBackend, action: types.CodeAction) -> str:
-    plan = writing.new_plan(call)
+    patch = writing.new_patch(call)
     resolves = section(backend.capabilities.static, "codeActionProvider.resolveProvider")
     if resolves and action.edit is None and action.data is not None:
         action = await call.ask(backend, types.CODE_ACTION_RESOLVE, action)
-    plan.add(action.edit)
+    patch.add(action.edit)
     # Beside an edit, a command is for an editor: it moves the cursor, or counts the use.
-    if action.command and not plan.paths:
+    if action.command and not patch.paths:
         writing.require_trust(backend, f"{action.title!r} is a command of {backend.server.name}, which")
         if not (call.given.get("apply") or (action.kind or "").startswith(_PREVIEWED)):
             return report.plain(f"{action.title!r} is a command with no diff to show. `apply: true` runs it.")
         params = types.ExecuteCommandParams(action.command.command, action.command.arguments)
-        await writing.gather(call, backend, plan, types.WORKSPACE_EXECUTE_COMMAND, params)
+        await writing.gather(call, backend, patch, types.WORKSPACE_EXECUTE_COMMAND, params)
     return (
-        await writing.finish(call, plan) if plan.paths else report.plain(f"{action.title!r} gave no edits.")
+        await writing.finish(call, patch) if patch.paths else report.plain(f"{action.title!r} gave no edits.")
     )
 
 
@@ -172,9 +176,9 @@ async def format_file(call: Call) -> str:
     params: object = types.DocumentFormattingParams(document, options)
     if ranged:
         params = types.DocumentRangeFormattingParams(document, _lines(call, path), options)
-    plan = writing.new_plan(call)
-    plan.edit(path, await call.ask(backend, method, params) or ())
-    return await writing.finish(call, plan) if plan.paths else "The formatter changes nothing."
+    patch = writing.new_patch(call)
+    patch.edit(path, await call.ask(backend, method, params) or ())
+    return await writing.finish(call, patch) if patch.paths else "The formatter changes nothing."
 
 
 def _indentation(lines: list[str]) -> types.FormattingOptions:

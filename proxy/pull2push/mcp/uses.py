@@ -39,6 +39,8 @@ class Uses:
     possible: list[Spot] = field(default_factory=list)
     # Uses that the first answer lacked, each with the server that knows it.
     missed: list[Place] = field(default_factory=list)
+    # All that those servers added to the first answer.
+    added: set[Spot] = field(default_factory=set)
 
 
 def word_at(call: Call, at: Spot) -> str:
@@ -65,6 +67,8 @@ async def find(call: Call, place: Place) -> Uses:
         elif backend.capabilities.supports(types.TEXT_DOCUMENT_DEFINITION):
             search.questions += _QUESTIONS_PER_OPEN
             unexplained += [at for at in spots if not await search.explains(Place(backend, at))]
+        else:
+            unexplained += spots
     uses.possible = [at for at in (*sorted(unread), *unexplained) if at not in uses.certain]
     return uses
 
@@ -117,11 +121,13 @@ class _Search:
             if self.homes.isdisjoint(targets):
                 # A package that is used through its built output declares the symbol once more in there.
                 return bool(targets) and not any(self.is_generated(files.real(at.path)) for at in targets)
-            self.uses.certain |= {mention.at, *await _references(self.call, mention)}
+            added = {mention.at, *await _references(self.call, mention)} - self.uses.certain
         except UserError:
             self.questions += _MAX_QUESTIONS // 4  # it may have taken a whole time limit
             return False
         self.uses.missed.append(mention)
+        self.uses.added |= added
+        self.uses.certain |= added
         return True
 
 

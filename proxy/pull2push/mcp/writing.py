@@ -17,23 +17,24 @@ from pull2push.config import trust
 from pull2push.config.load import load
 from pull2push.disk.ignore import installed
 from pull2push.home import UserError
-from pull2push.mcp import render
+from pull2push.mcp import render, writer
 from pull2push.mcp.call import ENCODING, Call, typed
-from pull2push.mcp.plan import Plan, changed_meanwhile
+from pull2push.mcp.journal import changed_meanwhile
+from pull2push.mcp.patch import Patch
 from pull2push.wire.messages import Json
 
 _MAX_NAMED = 20
 _commanding: WeakKeyDictionary[DiskBackend, anyio.Lock] = WeakKeyDictionary()
 
 
-def new_plan(call: Call) -> Plan:
+def new_patch(call: Call) -> Patch:
     def admit(path: str) -> None:
         if not (call.workspace.holds(path) and call.workspace.may_show(path)):
             raise UserError(f"nothing was written: {path} lies outside the workspace folders.")
         if installed(path) or ".git" in path.replace("\\", "/").lower().split("/"):
             raise UserError(f"nothing was written: {path} belongs to an installed package or to git.")
 
-    return Plan(admit, ENCODING)
+    return Patch(admit, ENCODING)
 
 
 def require_trust(backend: DiskBackend, what: str) -> None:
@@ -41,8 +42,8 @@ def require_trust(backend: DiskBackend, what: str) -> None:
         raise UserError(f"{what} may run the project's own code. {trust.hint(backend.launch.project)}")
 
 
-async def gather(call: Call, backend: DiskBackend, plan: Plan, method: str, params: Any) -> None:
-    """Make a request during which the server may ask for edits. They go into the plan."""
+async def gather(call: Call, backend: DiskBackend, patch: Patch, method: str, params: Any) -> None:
+    """Make a request during which the server may ask for edits. They go into the patch."""
     asked: list[Json] = []
     applying = bool(call.given.get("apply"))
 
@@ -61,15 +62,15 @@ async def gather(call: Call, backend: DiskBackend, plan: Plan, method: str, para
         finally:
             backend.apply_edit = refuse_edit
     for request in asked:
-        plan.add(typed(request, types.ApplyWorkspaceEditParams).edit)
+        patch.add(typed(request, types.ApplyWorkspaceEditParams).edit)
 
 
-async def finish(call: Call, plan: Plan) -> str:
-    workspace, paths = call.workspace, plan.paths
+async def finish(call: Call, patch: Patch) -> str:
+    workspace, paths = call.workspace, patch.paths
     count = report.count(len(paths), "file")
     if not call.given.get("apply"):
         _check_unchanged(call, paths)
-        diff = await anyio.to_thread.run_sync(lambda: "\n".join(plan.diff(workspace.shown)))
+        diff = await anyio.to_thread.run_sync(lambda: "\n".join(patch.diff(workspace.shown)))
         return f"Nothing is written yet; `apply: true` makes these changes to {count}:\n{render.block(diff)}"
     if call.partial:
         raise UserError("nothing was written: the server is still loading, so the edit may be incomplete.")
@@ -79,13 +80,13 @@ async def finish(call: Call, plan: Plan) -> str:
     await _follow(call, 0, paths)
     _check_unchanged(call, paths)
     began = time.time()
-    plan.write()
+    await anyio.to_thread.run_sync(writer.write, patch.journal())
     follower, step = await _follow(call, began, ())
     text = follower.text(step, workspace.base)
     if workspace.on_told:
         workspace.on_told(step.news[: len(report.capped(step.news, workspace.base))])
-    moves = [f"Moved {workspace.shown(old)} to {workspace.shown(new)}." for old, new in plan.moves]
-    names = [workspace.shown(plan.destination(path)) for path in plan.edited]
+    moves = [f"Moved {workspace.shown(old)} to {workspace.shown(new)}." for old, new in patch.moves]
+    names = [workspace.shown(patch.destination(path)) for path in patch.edited]
     listed = ", ".join(names[:_MAX_NAMED]) + (", ..." if names[_MAX_NAMED:] else ".")
     wrote = f"Wrote {report.count(len(names), 'file')}: {listed}" * bool(names)
     lines = [*map(report.plain, [*moves, wrote]), "No new errors." * (step.complete and not step.news), text]

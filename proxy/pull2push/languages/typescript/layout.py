@@ -19,19 +19,9 @@ from pull2push.wire.uris import inside
 
 # Each extension that a name may leave out, in the order in which they are tried, and what it compiles to.
 _MODULES = {
-    ".ts": ".js",
-    ".tsx": ".js",
-    ".d.ts": ".js",
-    ".mts": ".mjs",
-    ".d.mts": ".mjs",
-    ".cts": ".cjs",
-    ".d.cts": ".cjs",
-    ".js": "",
-    ".jsx": "",
-    ".mjs": "",
-    ".json": "",
-    ".vue": "",
-}
+    ".ts": ".js", ".tsx": ".js", ".d.ts": ".js", ".mts": ".mjs", ".d.mts": ".mjs", ".cts": ".cjs",
+    ".d.cts": ".cjs", ".js": "", ".jsx": "", ".mjs": "", ".json": "", ".vue": "",
+}  # fmt: skip
 _STYLES = (".scss", ".sass", ".css", ".less")
 _SERVED_AT_ROOT = ("public", "static", "")
 
