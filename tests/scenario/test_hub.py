@@ -1,9 +1,11 @@
 """The hub: starting, sharing, dying and leaving."""
 
+import contextlib
 import os
 import shutil
 import socket
 import stat
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,6 +14,7 @@ import psutil
 import pytest
 
 import pull2push
+from pull2push.agent import caller
 from tests.support.peer import SILENT, wait_until
 from tests.support.scripted import diagnostic
 from tests.support.world import ended
@@ -115,11 +118,14 @@ def test_loopback_needs_the_secret(world, server):
         assert stranger.recv(100) == b""
 
 
-def test_an_upgrade_gets_its_own_hub_and_stop_ends_both(world, server):
-    copy = shutil.copytree(Path(pull2push.__file__).parent, world.folder / "site" / "pull2push")
+@pytest.mark.parametrize(
+    "changed", ["checkout/pull2push/engine/engine.py", "site-packages/pull2push/__init__.py"]
+)
+def test_an_upgrade_gets_its_own_hub_and_stop_ends_both(world, server, changed):
+    copy = shutil.copytree(Path(pull2push.__file__).parent, world.folder.joinpath(*changed.split("/")[:2]))
     world.home.env["PYTHONPATH"] = str(copy.parent)
     old = world.lsp("--agent", server=server)
-    (copy / "engine" / "engine.py").write_text((copy / "engine" / "engine.py").read_text() + "\n")
+    (world.folder / changed).write_bytes((world.folder / changed).read_bytes() + b"\n")
     new = world.lsp("--agent", server=server)
     for client in (old, new):
         client.edit("a.x", "BAD")
@@ -164,3 +170,54 @@ def test_a_deleted_project_ends_its_backend_and_can_come_back(world, server):
     client.sees("a.x", "BAD again")
     world.write({"a.x": "good"})
     client.sees("a.x")
+
+
+def test_stop_ends_a_hub_that_hangs(world, server):
+    world.lsp("--agent", server=server)
+    hub = psutil.Process(world.status()["hubs"][0]["pid"])
+    hub.suspend()
+    try:
+        assert world.run("stop").stdout == "The hub has stopped.\n"
+        wait_until(lambda: ended(hub.pid) and ended(server.process().pid))
+    finally:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            hub.kill()
+
+
+def test_stop_spares_a_process_that_has_a_dead_hubs_id(world, server):
+    client = world.lsp("--agent", server=server)
+    [file] = Path(psutil.Process(world.status()["hubs"][0]["pid"]).cwd()).glob("*.pid")
+    world.kill_hub()
+    file.write_text(str(client.process.pid))
+    assert world.run("stop").stdout == "No hub is running.\n"
+    assert client.process.poll() is None
+
+
+def test_a_server_is_given_no_process_to_watch(world, server, mode):
+    """In a container it could not see that process, and would exit."""
+    world.lsp(mode, server=server)
+    assert server.process().all("initialize")[0]["processId"] is None
+
+
+def test_an_idle_server_does_not_hold_the_project(world):
+    world.typescript({"a.ts": "missing;"})
+    assert world.run("check").returncode == 1
+    world.agent().read("a.ts")
+    [backend] = wait_until(world.running)
+    assert not Path(psutil.Process(backend["pid"]).cwd()).is_relative_to(world.root)
+    world.root.rename(world.folder / "renamed")
+
+
+def test_a_pipe_gets_utf8_whatever_the_code_page(world):
+    world.typescript({"prix €.ts": "日本;"})
+    output = world.run("check", PYTHONIOENCODING="cp1252").stdout
+    assert output.startswith("prix €.ts:1:1 error TS2304: Cannot find name '日本'.")
+
+
+def test_a_launcher_is_not_taken_for_the_agent(monkeypatch):
+    monkeypatch.setattr(caller, "_YOUNG_SECONDS", 0)
+    command = [sys.executable, "-c", "input()", "-m", "pull2push", "mcp"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as launcher:
+        found = caller.caller(launcher.pid)[0]
+        launcher.communicate(b"\n")
+    assert found == os.getpid()

@@ -17,6 +17,8 @@ class Dialect:
     registers_watchers = True
     # Whether a file's extension decides its language, whatever the editor calls it.
     goes_by_extension = False
+    # Whether neither it nor a version manager on the way to it looks at the working folder.
+    runs_anywhere = False
 
     def resolve(
         self, server: Server, root: str, env: Mapping[str, str], *, trusted: bool

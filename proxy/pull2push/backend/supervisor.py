@@ -1,11 +1,15 @@
 """Runs a backend's processes, one after another: launch, initialize, replay, work, and end or recover."""
 
+import sys
+from pathlib import Path
+
 import anyio
 from structlog.contextvars import bind_contextvars
 
 from pull2push.backend.backend import Backend
 from pull2push.backend.server_process import ServerProcess
 from pull2push.backend.server_requests import ServerRequests
+from pull2push.config.presets import preset_of
 from pull2push.core import capabilities, restarts
 from pull2push.core.lifecycle import ACTIVE, Event, State
 from pull2push.home import UserError
@@ -68,7 +72,7 @@ async def _live(backend: Backend) -> str | None:
     launch = backend.launch
     try:
         backend.command = await launch.command()
-        async with spawn(backend.command, launch.cwd, launch.environment()) as child:
+        async with spawn(backend.command, _working_folder(backend), launch.environment()) as child:
             log.info("server started", child=child.pid)
             link = Link(launch.server.name, child.stream)
             backend.process = ServerProcess(backend.command, child.pid, link, backend.changed)
@@ -80,6 +84,18 @@ async def _live(backend: Backend) -> str | None:
     except Exception as error:  # as a crash, it leaves no request without a reply
         log.error("internal error", cause=repr(error), exc_info=True)
         return f"internal error in pull2push: {error!r}"
+
+
+def _working_folder(backend: Backend) -> str:
+    """Outside the project if possible, as Windows cannot rename or remove a process's working folder."""
+    launch, server = backend.launch, backend.server
+    preset = preset_of(server.command)
+    # Arguments of the user's own may be relative paths. A project's toolchain is chosen by the folder.
+    is_plain = (
+        preset is not None and preset.command[1:] == server.command[1:] and not server.runs_project_code
+    )
+    can_leave = is_plain and (launch.dialect.runs_anywhere or sys.platform == "win32")
+    return Path(launch.root).anchor if can_leave and not backend.editor else launch.cwd
 
 
 async def _serve(backend: Backend, process: ServerProcess, child: Child) -> str | None:

@@ -8,11 +8,11 @@ from pull2push.home import UserError
 
 COMMANDS = {
     "lsp": "serve a language server on stdio, with its diagnostics pushed",
-    "hook": "answer a Claude Code or Codex hook event from stdin",
+    "hook": "answer a coding agent's hook event from stdin",
     "check": "print the errors in changed files and in what they affect",
     "mcp": "serve MCP on stdio",
     "serve": "serve MCP and LSP over HTTP, SSE and WebSocket",
-    "setup": "install into Claude Code and Codex",
+    "setup": "install into your coding agents",
     "doctor": "plant an error, get it back, and check the installation",
     "uninstall": "undo setup",
     "status": "show the hub's clients and backends",
@@ -23,11 +23,10 @@ COMMANDS = {
 
 
 def main() -> None:
-    for stream in (
-        sys.stdout,
-        sys.stderr,
-    ):  # a file's name or a message may hold what the terminal cannot show
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for stream in (sys.stdout, sys.stderr):
+        # Windows would give a pipe its legacy code page. A terminal may lack a character of a file's name.
+        encoding = None if stream.isatty() else "utf-8"
+        stream.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
     try:
         sys.exit(_run(sys.argv[1:]))
     except UserError as error:
@@ -40,10 +39,11 @@ def main() -> None:
 
 
 def _run(words: list[str]) -> int:
-    if words == ["hook"]:  # it runs after every step of an agent, and argparse would take a third of its time
+    if words[:1] in ([], ["hook"]):
         from pull2push.cli import hook
 
-        return hook.run(None)
+        if hook.answered(words):
+            return 0
     import argparse
     from importlib import import_module
 

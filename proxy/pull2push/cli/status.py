@@ -3,7 +3,7 @@ import json
 import shlex
 
 from pull2push.home import UserError, log_file
-from pull2push.hub import relay
+from pull2push.hub import control
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,7 +12,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     try:
-        hubs = relay.ask_every_hub("status")
+        hubs = control.statuses()
     except OSError as error:
         raise UserError(f"could not reach the hub: {error}") from None
     lists = {

@@ -1,7 +1,7 @@
 import argparse
 
 from pull2push.home import UserError
-from pull2push.hub import relay
+from pull2push.hub import control
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -10,7 +10,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     try:
-        print("The hub has stopped." if relay.stop() else "No hub is running.")
+        print("The hub has stopped." if control.stop() else "No hub is running.")
     except OSError as error:
         raise UserError(f"could not reach the hub: {error}") from None
     return 0

@@ -19,15 +19,23 @@ def loopback() -> bool:
 
 def build() -> str:
     """Differs between installations, and after any upgrade of this one."""
-    folders, newest = [os.path.dirname(pull2push.__file__)], 0
-    identity = f"{pull2push.__version__} {sys.version} {folders[0]} {folder('config')} {loopback()}"
+    package = os.path.dirname(pull2push.__file__)
+    identity = f"{pull2push.__version__} {sys.version} {package} {folder('config')} {loopback()}"
+    if os.path.dirname(package).endswith(("site-packages", "dist-packages")):
+        info = os.stat(pull2push.__file__)  # an installer replaces every file, so one speaks for all
+        return _digest(f"{identity} {info.st_mtime_ns} {info.st_ino}")
+    return _digest(f"{identity} {_last_edit(package)}")
+
+
+def _last_edit(checkout: str) -> int:
+    folders, newest = [checkout], 0
     for each in folders:
         for entry in os.scandir(each):
             if entry.name.endswith((".py", ".toml")):
                 newest = max(newest, entry.stat().st_mtime_ns)
             elif entry.name != "__pycache__" and entry.is_dir():
                 folders.append(entry.path)
-    return _digest(f"{identity} {newest}")
+    return newest
 
 
 def run_folder() -> str:

@@ -4,12 +4,13 @@ import atexit
 import contextlib
 import os
 import threading
+from collections.abc import Callable
+from typing import NamedTuple
 
 import anyio
 
 from pull2push.engine import engine as engines
 from pull2push.engine.shared import SharedEngine
-from pull2push.hub.relay import Connection
 from pull2push.hub.service import Service
 from pull2push.transport.link import GONE
 from pull2push.transport.pipes import Pipes
@@ -18,7 +19,13 @@ from pull2push.wire.messages import Json
 _TICK_SECONDS = 0.01
 
 
-def connect_in_process(hello: Json) -> Connection:
+class ClientEnd(NamedTuple):
+    receive: Callable[[int], bytes]
+    send: Callable[[bytes], None]
+    close: Callable[[], None]
+
+
+def serve_in_process(hello: Json) -> ClientEnd:
     (their_source, our_sink), (our_source, their_sink) = os.pipe(), os.pipe()
 
     async def tick() -> None:
@@ -51,4 +58,4 @@ def connect_in_process(hello: Json) -> Connection:
         thread.join(5)
 
     atexit.register(close)
-    return Connection(lambda size: os.read(our_source, size), send, close)
+    return ClientEnd(lambda size: os.read(our_source, size), send, close)

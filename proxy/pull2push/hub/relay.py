@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any
 
+HUB_MODULE = "pull2push.hub.start"
 GREETING_SECONDS = 10
 _START_SECONDS = 20
 _RESPAWN_SECONDS = 1
@@ -71,17 +72,17 @@ def connect(kind: str, request: dict[str, Any]) -> Connection:
     except TimeoutError:
         raise
     except OSError:
-        from pull2push.hub.local import connect_in_process
+        from pull2push.hub.local import serve_in_process
 
-        return connect_in_process(hello)
+        return Connection(*serve_in_process(hello))
 
 
-def dial(stem: str, hello: dict[str, Any]) -> Connection | None:
+def dial(stem: str, hello: dict[str, Any], seconds: float = GREETING_SECONDS) -> Connection | None:
     """None if no hub listens there."""
     is_loopback = sys.platform == "win32" or os.path.exists(f"{stem}.port")
     socket = _socket.socket(vars(_socket)["AF_INET" if is_loopback else "AF_UNIX"])  # Windows lacks one
     try:
-        socket.settimeout(GREETING_SECONDS)
+        socket.settimeout(seconds)
         connection = Connection(socket.recv, socket.sendall, socket.close)
         connection.set_timeout = socket.settimeout
         if is_loopback:
@@ -119,7 +120,7 @@ def _start(stem: str, hello: dict[str, Any]) -> Connection:
     flags = getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
     while time.monotonic() < deadline:
         with subprocess.Popen(
-            [sys.executable, "-m", "pull2push.hub.start", stem], cwd=os.path.dirname(stem), env=env,
+            [sys.executable, "-m", HUB_MODULE, stem], cwd=os.path.dirname(stem), env=env,
             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
             start_new_session=True, creationflags=flags,
         ) as child:  # fmt: skip
@@ -137,26 +138,3 @@ def _start(stem: str, hello: dict[str, Any]) -> Connection:
                 return connection
             time.sleep(0.005)
     raise TimeoutError(f"the hub did not start in {_START_SECONDS} s")
-
-
-def ask_every_hub(kind: str) -> list[dict[str, Any]]:
-    """The answer of each running hub. After an upgrade, that of the earlier build may still be one."""
-    try:
-        run = address.run_folder()
-    except OSError:
-        return []
-    stems = [
-        os.path.join(run, name[:-5]) for name in sorted(os.listdir(run)) if name.endswith((".sock", ".port"))
-    ]
-    answers: list[dict[str, Any]] = []
-    for stem in stems:
-        if connection := dial(stem, greeting(kind, {})):
-            connection.set_timeout(GREETING_SECONDS)
-            answers += connection.replies()
-            connection.close()
-    return answers
-
-
-def stop() -> bool:
-    """End the hub and its backends, and wait for that. False if none was running."""
-    return bool(ask_every_hub("stop"))

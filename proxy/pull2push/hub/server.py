@@ -43,7 +43,8 @@ class _Hub:
         # Without its file nobody can reach it any more, and another hub may have taken its place.
         while anyio.current_time() - used < LINGER_SECONDS and (self.connections or os.path.exists(own_file)):
             await anyio.sleep(0.5)
-            if self.connections or any(b.running for b in engine.backends) or self._service.hooks.clients():
+            agents = self._service.hooks.clients()  # always asked, as that releases those that have exited
+            if agents or self.connections or any(backend.running for backend in engine.backends):
                 used = anyio.current_time()
         self.scope.cancel()
 
@@ -96,6 +97,7 @@ def main(listener: socket.socket, secrets: tuple[bytes, bytes] | None, own_file:
                     tasks.start_soon(hub.leave_when_unused, own_file)
             with contextlib.suppress(OSError):
                 os.unlink(own_file)
+                os.unlink(f"{os.path.splitext(own_file)[0]}.pid")
             listener.close()
             await engine.close()
             log.info("hub stopped")

@@ -11,6 +11,7 @@ import anyio.abc
 
 from pull2push import __version__
 from pull2push.agent import check
+from pull2push.agent.caller import caller
 from pull2push.agent.hook import Hooks
 from pull2push.backend.client import Client
 from pull2push.engine.agent_session import AgentSession
@@ -35,8 +36,9 @@ class Service:
 
     async def serve(self, hello: Json, stream: anyio.abc.ByteStream) -> None:
         kind = hello["kind"]
+        pid = caller(hello["pid"])[0] if kind == "mcp" else hello["pid"]  # as its hook knows the agent
         client = Client(
-            kind, hello["pid"], hello["cwd"], hello["env"], hello.get("names", ()), hello.get("command", ())
+            kind, pid, hello["cwd"], hello["env"], hello.get("names", ()), hello.get("command", ())
         )
 
         async def reply(value: Json) -> None:

@@ -19,6 +19,8 @@ def main(stem: str) -> None:
     except Timeout:
         print("taken")
         return
+    with open(f"{stem}.pid", "w", encoding="ascii") as file:  # for `stop`, should this process hang
+        print(os.getpid(), file=file)
     listener, secrets = _listen(stem)
     print("listening", flush=True)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

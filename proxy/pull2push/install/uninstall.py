@@ -6,7 +6,7 @@ from functools import partial
 
 from pull2push.backend import private
 from pull2push.home import UserError
-from pull2push.hub import relay
+from pull2push.hub import control
 from pull2push.install import launcher, plugin, preferences
 from pull2push.install.claude import Claude
 from pull2push.install.client import Client
@@ -23,7 +23,7 @@ def prepare(plan: Plan, clients: Sequence[Client]) -> None:
         except UserError as error:
             if str(client.folder) in plan.before.homes:
                 plan.leave(client, error)
-    plan.add("Stop the hub", relay.stop)
+    plan.add("Stop the hub", control.stop)
     if plan.after.homes:
         others = ", ".join(plan.after.homes)
         plan.notes.append(f"Shared files stay while pull2push is set up in {others}. See --all-homes.")

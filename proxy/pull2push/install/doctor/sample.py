@@ -12,7 +12,7 @@ import tomlkit
 
 from pull2push.config.load import user_file
 from pull2push.home import log_file
-from pull2push.hub import address, relay
+from pull2push.hub import address, control, relay
 from pull2push.install import bundled
 
 EDITED, CALLER = "src/price.ts", "src/cart.ts"
@@ -68,5 +68,5 @@ def _end_hub() -> None:
     with contextlib.suppress(OSError):
         # After an interrupt a hub may be about to listen, and would then outlive the folder.
         relay.connect("status", {}).close()
-        relay.stop()
+        control.stop()
         shutil.rmtree(address.run_folder())  # it lies elsewhere when the path is too long for a socket

@@ -24,6 +24,7 @@ class _Dialect(Dialect):
     registers_watchers = False
     # It gives false errors for a `.tsx` file that is opened as "typescript".
     goes_by_extension = True
+    runs_anywhere = True
 
     def resolve(
         self, server: Server, root: str, env: Mapping[str, str], *, trusted: bool
