@@ -61,6 +61,10 @@ def effective(config: Config, names: Keys) -> Iterator[tuple[str, Any, str]]:
         for keys, value in leaves(given, ("servers", name)):
             yield dotted(keys), value, origins.get(keys, "preset")
     for name, checker in config.checkers.items():
-        given = {key: value for key, value in vars(checker).items() if value and key != "name"}
+        given = {
+            key: value
+            for key, value in vars(checker).items()
+            if value not in (None, (), {}) and key != "name"
+        }
         for keys, value in leaves(given, ("checkers", name)):
             yield dotted(keys), value, origins.get(keys, "default")

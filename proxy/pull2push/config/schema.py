@@ -46,7 +46,7 @@ def parse(text: str) -> dict[str, Any]:
 
 def checked(document: dict[str, Any]) -> dict[str, Any]:
     _check_depth(document)
-    layer = {"servers": {}} | structure(document, _FILE, _misplaced)
+    layer: dict[str, Any] = {"servers": {}} | structure(document, _FILE, _misplaced)
     for name, server in layer["servers"].items():
         for tool, own in server.get("extensions", {}).items():
             whole = PRESETS.get(name, Server(name)).extensions.get(tool, {}) | own

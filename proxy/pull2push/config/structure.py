@@ -98,9 +98,10 @@ def _hook(shape: Any) -> Callable[[Any, Any], Any]:
     return lambda value, _: usual(_exactly(value, written_as), shape)
 
 
+_COMPOSITE: tuple[object, ...] = (Annotated, dict, tuple)
 _converter = Converter()
 for _kind in (bool, int, float, str):
     _converter.register_structure_hook(_kind, _exactly)
 _converter.register_structure_hook_factory(
-    lambda shape: is_typeddict(shape) or get_origin(shape) in (Annotated, dict, tuple), _hook
+    lambda shape: is_typeddict(shape) or get_origin(shape) in _COMPOSITE, _hook
 )

@@ -14,7 +14,7 @@ FEEDBACK = ("step", "turn", "none")
 # `file:line:column: severity: message`. The column and the severity may be missing.
 USUAL_PATTERN = (
     r"(?P<file>\S.*?):(?P<line>\d+):(?:(?P<column>\d+):)?"
-    r"\s*(?:(?P<severity>error|warning|note|info|hint):\s*)?(?P<message>\S.*)"
+    r"\s*(?:(?P<severity>(?i:error|warning|note|info|hint)):\s*)?(?P<message>\S.*)"
 )
 
 
@@ -34,6 +34,8 @@ class CheckerSpec:
     # Matched at the start of each line of output. It has the groups `file`, `line` and `message`,
     # and may have `column`, `severity` and `code`.
     pattern: str = USUAL_PATTERN
+    # Most checkers load a project's plugins or scripts, and one in the user's file meets every clone.
+    runs_project_code: bool = True
 
 
 @dataclass(frozen=True)
