@@ -94,7 +94,7 @@ def test_style_sheets_keep_their_own_ways_of_naming(move):
 
 def test_a_page_names_files_from_the_root(move):
     page = '<link href="/icon.svg">\n<script type="module" src="/src/main.tsx"></script>'
-    files = {"index.html": page, "public/icon.svg": "", "src/main.tsx": '<img src="/icon.svg" />'}
+    files = {"index.html": page, "public/icon.svg": "", "src/main.tsx": '<use href="/icon.svg#a" />'}
     assert move("src/main.tsx", "app/start.tsx", files) == (
         {"index.html": page.replace("src/main", "app/start")},
         [],

@@ -128,7 +128,8 @@ def _stem(path: str) -> str:
 def _tokens(line: str) -> Iterator[tuple[int, str]]:
     for pattern in (_QUOTED, _UNQUOTED):
         for found in pattern.finditer(line):
-            token = found[0].removesuffix("$")
+            # At the start `#` is an alias, and later an address's fragment.
+            token = (found[0][0] + found[0][1:].partition("#")[0]).removesuffix("$")
             # A sentence may end after it.
             yield found.start(), token.removesuffix(".") if token[-2:-1].isalnum() else token
 
