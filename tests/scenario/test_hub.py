@@ -17,9 +17,12 @@ import pull2push
 from pull2push.agent import caller
 from tests.support.peer import SILENT, wait_until
 from tests.support.scripted import diagnostic
-from tests.support.world import ended
+from tests.support.world import descendants, ended
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="about Unix sockets and modes")
+removes_working_folder = pytest.mark.skipif(
+    sys.platform == "win32", reason="removes its client's working folder"
+)
 
 
 @pytest.fixture(params=["", "loopback"])
@@ -34,7 +37,9 @@ def test_twenty_clients_at_once_share_one_hub_and_one_backend(world, server, tra
     status = world.status()
     assert (len(status["hubs"]), len(status["clients"]), len(server.processes)) == (1, 20, 1)
     assert status["backends"][0]["memory_mb"] > 0
-    assert str(server.process().pid) in world.run("status").stdout
+    pid = status["backends"][0]["pid"]
+    assert server.process().pid in (pid, *descendants(pid, "name"))  # on Windows a launcher comes between
+    assert str(pid) in world.run("status").stdout
 
 
 def test_claude_code_is_an_agent_unless_told_otherwise(world, server):
@@ -149,6 +154,7 @@ def test_an_unwritable_home_and_a_full_log_still_serve(world, server, variable):
         client.sees("a.x", f"BAD {mode}")
 
 
+@removes_working_folder
 def test_a_project_that_is_replaced_at_once_is_still_watched(world, server):
     client = world.lsp("--agent", server=server)
     client.edit("a.x", "good")
@@ -159,6 +165,7 @@ def test_a_project_that_is_replaced_at_once_is_still_watched(world, server):
         client.sees("a.x", text)
 
 
+@removes_working_folder
 def test_a_deleted_project_ends_its_backend_and_can_come_back(world, server):
     client = world.lsp("--agent", server=server)
     client.edit("a.x", "BAD")

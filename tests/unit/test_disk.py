@@ -42,7 +42,7 @@ def watching(root, mode, scenario):
 
 def write(path, text=""):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
+    path.write_bytes(text.encode())
 
 
 @pytest.mark.parametrize("mode", [mode for mode in MODES if mode != "events"])

@@ -1,0 +1,85 @@
+"""On a disk that ignores letter case, as those of Windows and macOS do, a file has one identity."""
+
+import pytest
+
+from pull2push.disk import files
+from tests.support import mcp
+from tests.support.mcp import places
+
+connect = mcp.connect
+GOOD = "export function withTax(cents: number) { return cents; }\n"
+BROKEN = GOOD.replace("number", "string")
+
+
+@pytest.fixture(autouse=True)
+def project(world):
+    if not world.root.with_name(world.root.name.upper()).exists():
+        pytest.skip("this disk tells letter case apart")
+    world.typescript({"src/price.ts": GOOD, "src/cart.ts": importer("./price")})
+
+
+def importer(name):
+    return f'import {{ withTax }} from "{name}";\nwithTax(1);\n'
+
+
+def rename(world, old, new):
+    """Wine takes a change of case alone for no change."""
+    (world.root / old).rename(world.root / "moving")
+    (world.root / "moving").rename(world.root / new)
+
+
+def test_a_file_is_renamed_in_its_case_alone(world):
+    agent = world.agent().start()
+    agent.read("src/price.ts")
+    assert places(agent.shell({"src/price.ts": BROKEN})) == ["src/cart.ts:2:9"]
+    assert "1 fixed" in agent.shell({"src/price.ts": GOOD})
+    rename(world, "src/price.ts", "src/Price.ts")
+    assert agent.shell({"src/cart.ts": importer("./Price")}) == ""
+    assert agent.stop() == ""
+    assert world.run("check", "--all").returncode == 0
+    assert places(agent.shell({"src/Price.ts": BROKEN})) == ["src/cart.ts:2:9"]
+
+
+def test_a_folder_is_renamed_in_its_case_alone(world):
+    agent = world.agent().start()
+    agent.read("src/price.ts")
+    rename(world, "src", "Src")
+    assert agent.shell() + agent.stop() == ""
+    assert places(agent.shell({"Src/price.ts": BROKEN})) == ["Src/cart.ts:2:9"]
+
+
+def test_an_editor_sees_no_false_error_after_such_a_rename(world):
+    editor = world.lsp("--editor")
+    editor.open("src/cart.ts")
+    editor.sees("src/cart.ts")
+    world.write({"src/price.ts": BROKEN})
+    editor.sees("src/cart.ts", 2345)
+    rename(world, "src/price.ts", "src/Price.ts")
+    world.write({"src/Price.ts": GOOD})
+    editor.edit("src/cart.ts", importer("./Price") + "missing;")
+    editor.sees("src/cart.ts", 2304)
+
+
+def test_an_importer_spells_the_file_otherwise(world):
+    options = '{"compilerOptions": {"noEmit": true, "forceConsistentCasingInFileNames": false}}'
+    world.write({"tsconfig.json": options, "src/cart.ts": importer("./PRICE")})
+    agent = world.agent().start()
+    agent.read("src/price.ts")
+    assert places(agent.shell({"src/price.ts": BROKEN}) + agent.stop()) == ["src/cart.ts:2:9"]
+
+
+def test_an_agent_spells_the_file_otherwise(world):
+    agent = world.agent().start()
+    world.write({"src/price.ts": GOOD + "missing;"})
+    assert places(agent.step("Write", file_path=str(world.root / "src/price.ts").upper())) == [
+        "src/price.ts:2:1"
+    ]
+    assert places(world.run("check", "SRC/PRICE.TS").stdout) == ["src/price.ts:2:1"]
+    assert files.real(str(world.root).upper()) == str(world.root)
+
+
+def test_rename_file_changes_the_case_alone(world, connect):
+    text = connect().use("rename_file", file="src/price.ts", new_path="src/Price.ts", apply=True)
+    assert "No new errors." in text
+    assert sorted(path.name for path in (world.root / "src").iterdir()) == ["Price.ts", "cart.ts"]
+    assert (world.root / "src/cart.ts").read_text() == importer("./Price")
