@@ -132,9 +132,19 @@ def test_a_folder_keeps_its_inner_links_and_a_hidden_file_is_named_in_full(move)
     assert move("lib/q.ts", "lib/p.ts", files)[0] == {"lib/use.ts": "import './p/index';"}
 
 
+def test_a_glob_and_a_template_keep_their_folder(move):
+    text = "import.meta.glob<A>(['@p/*.ts', '!@p/a.ts', '@{a,b}.ts']); import(`@p/${a}.ts`); require.context('@p')"
+    files = {"src/use.ts": text.replace("@", "./"), "src/p/a.ts": ""}
+    assert move("src/use.ts", "src/in/use.ts", files) == ({"src/use.ts": text.replace("@", "../")}, [])
+    assert move("src/p", "src/q/p", files) == (
+        {"src/use.ts": files["src/use.ts"].replace("./p", "./q/p")},
+        [],
+    )
+
+
 def test_what_only_looks_like_a_link_is_named_and_not_changed(move):
     files = {
-        "src/App.ts": "// import './data.json'\nimport.meta.glob('./parts/*.ts');\nimport(`./parts/${a}`);\n",
+        "src/App.ts": "// import './data.json'\nread('./parts/a.ts');\nload(`./parts/${a}`);\n",
         "src/data.json": "",
         "src/parts/a.ts": "",
         "notes.mdx": "import A from './src/App'\n<App></App>\nSee src/App.ts.\nother/App.ts\n@/App\n",

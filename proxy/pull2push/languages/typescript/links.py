@@ -26,6 +26,10 @@ _BEYOND_IMPORTS = r"""
     function: (member_expression) @callee
     arguments: (arguments . (string) @module)
     (#match? @callee "^((jest|vi)\\.(((do)?(Un|un)?[Mm]ock|unstable_mockModule)|(require|import)(Actual|Mock))|(require|import\\.meta)\\.resolve)$"))
+(call_expression
+    function: (member_expression) @callee
+    arguments: (arguments . [(string) @url (array (string) @url)])
+    (#any-of? @callee "import.meta.glob" "require.context"))
 (new_expression
     constructor: (identifier) @callee
     arguments: (arguments . [(string) (template_string)] @url . (member_expression) @base)
@@ -69,7 +73,15 @@ def links(path: str, text: str) -> list[Link]:
         found = _in_markup(name, text)
     elif name.endswith(MANIFEST):
         found = _in_manifest(text)
-    return sorted(set(found), key=lambda link: link.start)
+    return sorted(set(map(_fixed_part, found)), key=lambda link: link.start)
+
+
+def _fixed_part(link: Link) -> Link:
+    """A glob or a template names the folder in which its matches lie."""
+    name = link.name.removeprefix("!")
+    wild = [name.index(sign) for sign in ("*", "${", "{") if sign in name]
+    folder = name[: name.rfind("/", 0, min(wild)) + 1] if wild else name
+    return Link(folder, link.start + len(link.name) - len(name), Kind.URL if wild else link.kind)
 
 
 def json_value(text: str) -> Any:
