@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from pull2push.clients.codex.install import Codex
 from pull2push.install.bundled import PLUGIN
-from pull2push.install.codex import Codex
 from tests.support import claude, clients, codex, recorder
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the recorder starts from a shell script")

@@ -9,10 +9,10 @@ import tomllib
 
 import pytest
 
+from pull2push.clients.claude.install import Claude
+from pull2push.clients.codex.install import Codex
 from pull2push.install.bundled import PLUGIN, SAMPLE
-from pull2push.install.claude import Claude
-from pull2push.install.client import Registration
-from pull2push.install.codex import Codex
+from pull2push.install.marketplace import Registration
 from tests.support import claude, clients, codex
 
 CLAUDE_SETTINGS = b'\xef\xbb\xbf{\r\n\t"own": "caf\xc3\xa9",\r\n\t"model": "opus"\r\n}\r\n'

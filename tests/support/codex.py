@@ -6,7 +6,7 @@ import uuid
 
 import tomlkit
 
-from pull2push.install.codex import Codex
+from pull2push.clients.codex.install import Codex
 from tests.support import clients, npm
 
 VERSION = "0.177.4"

@@ -8,12 +8,12 @@ import tomllib
 import pytest
 
 from pull2push import __version__
+from pull2push.clients.claude.rivals import claimed
 from pull2push.config.load import users_own
 from pull2push.config.presets import PRESETS
 from pull2push.home import UserError
 from pull2push.install import bundled, homes, launcher, plugin, preferences, record, setup, uninstall
 from pull2push.install.plan import Plan
-from pull2push.install.rivals import claimed
 from pull2push.languages.typescript import compiler
 from tests.support import npm
 

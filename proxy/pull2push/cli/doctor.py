@@ -12,7 +12,7 @@ from pull2push import __version__
 if TYPE_CHECKING:
     from collections.abc import Generator
 
-    from pull2push.install.doctor.result import Result
+    from pull2push.install.result import Result
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -44,8 +44,8 @@ def run(args: Namespace) -> int:
 def _examine() -> "Generator[Result]":
     from pull2push.config.load import load
     from pull2push.config.roots import project_root
-    from pull2push.install.doctor import clients, project, self_test, typescript
-    from pull2push.install.doctor.result import fail
+    from pull2push.doctor import clients, project, self_test, typescript
+    from pull2push.install.result import fail
 
     if self_test.is_sandboxed():
         text = "Sockets are forbidden here, so nothing was examined. `pull2push check` needs none."

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pull2push.home import UserError
 
 if TYPE_CHECKING:
-    from pull2push.install.client import Client
+    from pull2push.install.marketplace import Client
     from pull2push.install.plan import Plan
 
 

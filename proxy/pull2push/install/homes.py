@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from pull2push.clients.claude.install import Claude
+from pull2push.clients.codex.install import Codex
 from pull2push.home import UserError
-from pull2push.install.claude import Claude
-from pull2push.install.client import Client
-from pull2push.install.codex import Codex
+from pull2push.install.marketplace import Client
 from pull2push.install.record import Record
 
 KINDS: dict[str, type[Client]] = {kind.program: kind for kind in (Claude, Codex)}

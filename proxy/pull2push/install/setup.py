@@ -4,11 +4,11 @@ import shutil
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+from pull2push.clients.claude.install import Claude, Rival
+from pull2push.clients.codex.install import Codex
 from pull2push.home import UserError
 from pull2push.install import launcher, plugin, preferences
-from pull2push.install.claude import Claude, Rival
-from pull2push.install.client import MARKETPLACE, Client, Registration
-from pull2push.install.codex import Codex
+from pull2push.install.marketplace import MARKETPLACE, Client, Registration
 from pull2push.install.plan import Plan
 from pull2push.install.record import Home, Original
 from pull2push.languages.typescript import compiler

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from functools import partial
 
 from pull2push.backend import private
+from pull2push.clients.claude.install import Claude
 from pull2push.home import UserError
 from pull2push.hub import control
 from pull2push.install import launcher, plugin, preferences
-from pull2push.install.claude import Claude
-from pull2push.install.client import Client
 from pull2push.install.homes import KINDS
+from pull2push.install.marketplace import Client
 from pull2push.install.plan import Plan
 from pull2push.install.record import Original
 

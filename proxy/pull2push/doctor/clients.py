@@ -5,14 +5,14 @@ import shutil
 from collections.abc import Iterator
 
 from pull2push import __version__
+from pull2push.clients.claude.install import Claude
+from pull2push.clients.codex.install import Codex
 from pull2push.config.load import users_own
 from pull2push.config.roots import project_root
 from pull2push.home import UserError
 from pull2push.install import homes, plugin, preferences, record
-from pull2push.install.claude import Claude
-from pull2push.install.client import MARKETPLACE, Client, Registration
-from pull2push.install.codex import Codex
-from pull2push.install.doctor.result import Result, edit, fail, word
+from pull2push.install.marketplace import MARKETPLACE, Client, Registration
+from pull2push.install.result import Result, edit, fail, word
 
 _PARTS = {"claude": "a language server, hooks and MCP tools", "codex": "hooks, MCP tools and a skill"}
 

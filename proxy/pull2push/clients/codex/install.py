@@ -10,7 +10,7 @@ from typing import Any
 from pull2push import __version__
 from pull2push.home import UserError
 from pull2push.install import toml
-from pull2push.install.client import ANSWER_SECONDS, MARKETPLACE, PLUGIN, Client, Registration
+from pull2push.install.marketplace import ANSWER_SECONDS, MARKETPLACE, PLUGIN, Client, Registration
 
 
 class Codex(Client):

@@ -10,8 +10,8 @@ from lsprotocol import converters
 from lsprotocol import types as lsp
 
 from pull2push.config.presets import PRESETS
+from pull2push.doctor.sample import CALLER, CODE, EDITED, Sample
 from pull2push.home import UserError
-from pull2push.install.doctor.sample import CALLER, CODE, EDITED, Sample
 from pull2push.transport.link import Link
 from pull2push.transport.process import spawn
 from pull2push.wire import messages

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pull2push.install.client import MARKETPLACE, PLUGIN, Client, Registration
+from pull2push.clients.claude.rivals import claimed
 from pull2push.install.launcher import shell_line
-from pull2push.install.rivals import claimed
+from pull2push.install.marketplace import MARKETPLACE, PLUGIN, Client, Registration
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import anyio
 
+from pull2push.doctor.editor import Editor
+from pull2push.doctor.sample import CALLER, CODE, EDITED, PATIENCE_SECONDS, Sample
 from pull2push.home import UserError
-from pull2push.install.doctor.editor import Editor
-from pull2push.install.doctor.result import Result, fail
-from pull2push.install.doctor.sample import CALLER, CODE, EDITED, PATIENCE_SECONDS, Sample
 from pull2push.install.launcher import started_by
+from pull2push.install.result import Result, fail
 
 _SELF = started_by(sys.executable)
 # After an edit to the warm sample, a pull takes a few milliseconds. This leaves a push room for a debounce.

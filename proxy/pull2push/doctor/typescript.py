@@ -8,9 +8,9 @@ from pathlib import Path
 from pull2push.config import launch
 from pull2push.config.load import Config
 from pull2push.config.roots import upward
+from pull2push.doctor import sample, self_test
 from pull2push.home import UserError
-from pull2push.install.doctor import sample, self_test
-from pull2push.install.doctor.result import Result, edit, fail, unset, word
+from pull2push.install.result import Result, edit, fail, unset, word
 from pull2push.languages.typescript import compiler
 
 

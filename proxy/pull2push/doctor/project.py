@@ -8,7 +8,7 @@ from pull2push.config import trust
 from pull2push.config.load import Config, project_file, user_file
 from pull2push.config.server import Server
 from pull2push.home import UserError
-from pull2push.install.doctor.result import Result, edit, fail, unset
+from pull2push.install.result import Result, edit, fail, unset
 
 _TRUST = "pull2push trust"
 
