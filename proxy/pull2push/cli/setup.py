@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pull2push.home import UserError
 
 if TYPE_CHECKING:
-    from pull2push.install.marketplace import Client
+    from pull2push.install.installer import Installer
     from pull2push.install.plan import Plan
 
 
@@ -25,12 +25,13 @@ def shared_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--dry-run", action="store_true", help="show the plan and change nothing")
     add("-y", "--yes", action="store_true", help="do not ask")
-    home = "a client's configuration folder, or one that holds .claude or .codex; repeatable"
+    home = "a client's configuration folder, or one that holds .claude, .codex and so on; repeatable"
     add("--home", action="append", default=[], metavar="DIR", help=home)
     add("--all-homes", action="store_true", help="every ~/.claude* and ~/.codex*, and all set up before")
     only = parser.add_mutually_exclusive_group().add_argument
-    only("--claude-only", action="store_const", dest="only", const="claude", help="leave Codex alone")
-    only("--codex-only", action="store_const", dest="only", const="codex", help="leave Claude Code alone")
+    only("--only", action="append", default=[], metavar="NAME", help="this agent's command; repeatable")
+    for name in ("claude", "codex"):
+        only(f"--{name}-only", action="append_const", dest="only", const=name, help=f"--only {name}")
 
 
 def _minutes(text: str) -> float:
@@ -45,17 +46,19 @@ def _minutes(text: str) -> float:
 def run(args: Namespace) -> int:
     from pull2push.install.setup import prepare
 
-    plan, clients = begin(args)
-    prepare(plan, os.environ, clients, args.server, args.idle_minutes, args.disable_conflicting)
+    plan, installers = begin(args)
+    prepare(plan, os.environ, installers, args.server, args.idle_minutes, args.disable_conflicting)
     return finish(args, plan, "Restart your agent, and check with `pull2push doctor`.")
 
 
-def begin(args: Namespace) -> tuple["Plan", list["Client"]]:
+def begin(args: Namespace) -> tuple["Plan", list["Installer"]]:
+    from pull2push import clients
     from pull2push.install import homes
     from pull2push.install.plan import Plan
 
     plan = Plan()
-    return plan, homes.choose(os.environ, plan.before, args.home, args.all_homes, args.only)
+    only = [name.strip().lower() for name in args.only]
+    return plan, homes.choose(clients.installers(), os.environ, plan.before, args.home, args.all_homes, only)
 
 
 def finish(args: Namespace, plan: "Plan", afterwards: str) -> int:

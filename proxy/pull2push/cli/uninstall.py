@@ -10,8 +10,10 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from pull2push import clients
+    from pull2push.hub import relay
     from pull2push.install.uninstall import prepare
 
-    plan, clients = begin(args)
-    prepare(plan, clients)
+    plan, installers = begin(args)
+    prepare(plan, installers, clients.installers().values(), relay.stop)
     return finish(args, plan, "Restart any agent that is running.")

@@ -8,27 +8,39 @@ import codecs
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from pull2push.clients.adapter import Adapter as Adapter
 from pull2push.clients.adapter import Message as Message
 from pull2push.home import UserError
 from pull2push.wire.messages import Json, decode
 
-# An event goes to the first that recognises it, so a fork comes before the program that it imitates.
+if TYPE_CHECKING:
+    from pull2push.install.installer import Installer
+
+# An event goes to the first that recognises it, so one that goes by a mere variable comes late.
 NAMES = (
-    "qwen",
+    "claude",
+    "codex",
     "gemini",
+    "qwen",
     "copilot",
+    "opencode",
+    "kilo",
+    "pi",
+    "cline",
     "cursor",
     "droid",
     "vscode",
-    "codex",
-    "opencode",
-    "pi",
-    "claude",
 )
 # Whose format an event has if neither it nor the hook's command says.
 _DEFAULT = "claude"
+
+
+def installers() -> dict[str, type["Installer"]]:
+    modules = {name: f"{__name__}.{name}.install" for name in NAMES}
+    return {name: import_module(module).INSTALLER for name, module in modules.items() if find_spec(module)}
 
 
 @cache
@@ -45,6 +57,8 @@ def receive(data: bytes, env: Mapping[str, str], installed_for: str | None) -> M
         fields: Json = decode(data.removeprefix(codecs.BOM_UTF8), dict)
     except (ValueError, RecursionError) as error:
         raise UserError(f"stdin is not a hook event: {error}") from None
-    recognised = (each for each in map(adapter, NAMES) if each.recognises(fields, env))
-    sender = next(recognised, None) or adapter(installed_for or _DEFAULT)
+    expected = adapter(installed_for or _DEFAULT)
+    # One agent started by another has the variables of both.
+    candidates = (expected, *map(adapter, NAMES))
+    sender = next((each for each in candidates if each.recognises(fields, env)), expected)
     return Message(sender, fields)

@@ -37,7 +37,7 @@ class Adapter:
     compactions: ClassVar[tuple[str, ...]] = ()
     # Whether the model would be shown `Set&lt;string&gt;` after a tool.
     escapes_brackets: ClassVar[bool] = False
-    # The variable that moves the configuration folder, and where that is without it.
+    # The variable that moves the configuration folder, and where that is, below the home, without it.
     home_variable: ClassVar[str] = ""
     usual_home: ClassVar[str] = ""
     # The variables that tell a hook where the program was started, and tell a command its session.
@@ -84,7 +84,7 @@ class Adapter:
 
     def home(self, env: Mapping[str, str]) -> Path:
         """The program's configuration folder."""
-        return Path(env.get(self.home_variable) or self.usual_home).expanduser().resolve()
+        return Path(env.get(self.home_variable) or f"~/{self.usual_home}").expanduser().resolve()
 
     def start_folder(self, event: Event, env: Mapping[str, str]) -> str | None:
         """Where the person started the program, whichever folder it has changed into since."""
@@ -101,6 +101,9 @@ class Adapter:
 
 class ScriptAdapter(Adapter):
     """For a program that has no command hooks, whose events come from a script of ours."""
+
+    def recognises(self, fields: Json, env: Mapping[str, str]) -> bool:
+        return self.event_name(fields) in (*self.moments, *self.compactions)
 
     def output(self, event_name: str, answer: Answer) -> Json:
         return {name: value for name, value in vars(answer).items() if value}

@@ -22,7 +22,7 @@ from pull2push.wire.uris import to_key, to_uri
 _converter = converters.get_converter()
 
 
-class Editor:
+class SampleEditor:
     def __init__(self, sample: Sample) -> None:
         self._sample, self._arrived = sample, anyio.Event()
         self.version: str | None = None  # The server's.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import anyio
 
-from pull2push.doctor.editor import Editor
+from pull2push.doctor.editor import SampleEditor
 from pull2push.doctor.sample import CALLER, CODE, EDITED, PATIENCE_SECONDS, Sample
 from pull2push.home import UserError
 from pull2push.install.launcher import started_by
@@ -30,9 +30,9 @@ def is_sandboxed() -> bool:
     return False
 
 
-def bare(folder: Path, compiler: Sequence[str], env: Mapping[str, str]) -> Editor:
+def bare(folder: Path, compiler: Sequence[str], env: Mapping[str, str]) -> SampleEditor:
     """The same edit with no proxy. Raises UserError if the compiler does not serve LSP."""
-    editor = Editor(Sample(folder / "bare"))
+    editor = SampleEditor(Sample(folder / "bare"))
     _run(lambda: editor.run(compiler, env, _BARE_SECONDS))
     return editor
 
@@ -79,7 +79,7 @@ def _run(job: Callable[[], Awaitable[str | None]]) -> str | None:
 
 
 async def _lsp(sample: Sample, env: Mapping[str, str]) -> str:
-    editor = Editor(sample)
+    editor = SampleEditor(sample)
     await editor.run([*_SELF, "lsp"], env, PATIENCE_SECONDS / 2)
     if not (item := editor.pushed):
         return ""

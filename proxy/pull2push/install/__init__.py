@@ -1,1 +1,1 @@
-"""Installing into Claude Code and Codex, and undoing it."""
+"""Installing into agent programs, and undoing it. What differs between them is in `clients`."""

@@ -1,6 +1,8 @@
 """The command that starts pull2push for a client, whatever that client's PATH and folder."""
 
 import hashlib
+import ntpath
+import os
 import re
 import shlex
 import shutil
@@ -12,6 +14,9 @@ from pathlib import Path
 from pull2push.home import folder
 
 _STAMP = "copied-from"
+_PLAIN = re.compile(r"[\w.:\\/-]+")
+# What neither shell of Windows expands between double quotes, and cmd survives when PowerShell drops them.
+_QUOTABLE = re.compile(r"[\w.:\\/ ()'\u2019@+~#-]+")
 
 
 def copy_folder() -> Path:
@@ -31,14 +36,25 @@ def started_by(python: str) -> list[str]:
 
 
 def shell_line(words: list[str], platform: str = sys.platform) -> str:
-    """The words as one line for the shell that Codex runs hooks in."""
+    """The words as one line for `sh`, or on Windows for PowerShell."""
     if platform != "win32":
         return shlex.join(words)
-    if all(re.fullmatch(r"[\w.:\\/-]+", word) for word in words):
+    if all(map(_PLAIN.fullmatch, words)):
         return " ".join(words)  # PowerShell and cmd read this alike.
     # PowerShell takes typographic quotes for plain ones, and needs `&` to run a quoted name.
     quoted = (re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) for word in words)
     return " ".join(["&", *(f"'{word}'" for word in quoted)])
+
+
+def line_for_any_shell(words: list[str], platform: str = sys.platform) -> str:
+    """The same for a program that may use cmd in place of PowerShell. Only the first word may need quotes."""
+    program, *arguments = words
+    if platform != "win32" or _PLAIN.fullmatch(program) or not _QUOTABLE.fullmatch(program):
+        return shell_line(words, platform)
+    # No quoted name starts a program in both, but both can start cmd. Without `call` that would strip the
+    # quotes, and without its folder a project's own cmd.bat would be found first.
+    cmd = ntpath.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", "cmd.exe")
+    return " ".join([cmd, "/d", "/c", "call", f'"{program}"', *arguments])
 
 
 def needs_copy() -> bool:

@@ -1,60 +1,52 @@
-"""One configuration folder of an agent client, reached through the client's own command line."""
+"""Installing through a program's own `plugin` command, from a marketplace in our folder."""
 
 import json
-import shutil
-import subprocess
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pull2push.config.read import read
+from pull2push import __version__
 from pull2push.home import UserError
+from pull2push.install import plugin, preferences
+from pull2push.install.installer import Installer, Wanted
+from pull2push.install.plan import Plan
+from pull2push.install.record import Home
+from pull2push.install.result import Result, edit, fail
 
 MARKETPLACE = "pull2push"
 PLUGIN = f"pull2push@{MARKETPLACE}"
-ANSWER_SECONDS = 60
 
 
 @dataclass(frozen=True)
 class Registration:
-    """What a client knows of our plugin."""
+    """What a program knows of our plugin."""
 
     marketplace: Path | None = None  # Where it takes the plugin from.
     version: str | None = None  # None when the plugin is not installed.
     enabled: bool = False
 
-    def is_from(self, folder: Path) -> bool:
-        return self.marketplace is not None and self.marketplace.resolve() == folder.resolve()
 
-
-class Client(ABC):
-    program: ClassVar[str]
-    title: ClassVar[str]
+class MarketplaceInstaller(Installer):
     package: ClassVar[str]  # On npm.
-    variable: ClassVar[str]  # It moves the configuration folder away from `~/.<program>`.
-    markers: ClassVar[tuple[str, ...]]  # Files that mark such a folder. The first holds the settings.
+    variable: ClassVar[str]  # It moves the configuration folder.
+    mcp_file: ClassVar[str]  # In the plugin.
 
     def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
-        self.folder = folder
-        self.settings_path = folder / self.markers[0]
-        self.executable = shutil.which(self.program, path=env.get("PATH", ""))
-        self.env = {**env, self.variable: str(folder)}
+        super().__init__(folder, env)
+        self._found = Registration()
         # Claude Code keeps `.claude.json` elsewhere once the variable is set, even to the usual folder.
-        if folder == self.default_folder({}) and not env.get(self.variable):
-            del self.env[self.variable]
+        is_usual = folder == type(self).default_folder({}) and not env.get(self.variable)
+        self._moved = {} if is_usual else {self.variable: str(folder)}
 
-    def __str__(self) -> str:
-        return f"{self.title} ({self.folder})"
-
-    @classmethod
-    def default_folder(cls, env: Mapping[str, str]) -> Path:
-        return Path(env.get(cls.variable) or f"~/.{cls.program}").expanduser().resolve()
+    @abstractmethod
+    def copy(self, wanted: Wanted) -> plugin.Plugin: ...
 
     @abstractmethod
     def registration(self) -> Registration:
-        """Read-only. Raises UserError when the client cannot say."""
+        """Read-only. Raises UserError when the program cannot say."""
 
     @abstractmethod
     def install(self, found: Registration) -> None:
@@ -65,23 +57,96 @@ class Client(ABC):
         """Remove the plugin and its marketplace."""
 
     @abstractmethod
-    def parse(self, text: str) -> dict[str, Any]:
-        """The content of a settings file. Raises ValueError."""
+    def obstacles(self, project: str) -> Iterator[Result]:
+        """Whatever else decides whether a sound plugin is heard."""
 
-    @abstractmethod
-    def alike(self, one: str, other: str) -> bool:
-        """Whether two settings files differ only in what the client's own rewriting changes."""
+    @classmethod
+    def shared_folders(cls) -> list[Path]:
+        return [plugin.location(cls.program)]
 
-    def settings_text(self) -> str:
-        return read(str(self.settings_path)) or ""
+    def inspect(self, home: Home | None) -> None:
+        self.program_path()
+        found = self._found = self.registration()
+        if found.marketplace and not self._is_ours(found):
+            source = f"It takes pull2push from {found.marketplace}."
+            raise UserError(f"{source} To replace that, first run: {self._removal}")
 
-    def settings(self) -> dict[str, Any]:
+    def plan_setup(self, plan: Plan, wanted: Wanted) -> None:
+        self.recorded(plan, edits_settings=True)
+        copy, found = self.copy(wanted), self._found
+        if not copy.is_written():
+            plan.add(f"Write the plugin to {copy.folder}", copy.write)
+        if not found.marketplace:
+            plan.add(f"{self}: add the marketplace {MARKETPLACE}", partial(self._add, copy.folder))
+        if found.version != copy.version or not found.enabled:
+            verb = "install" if not found.version else "update" if found.enabled else "enable"
+            plan.add(f"{self}: {verb} the plugin", partial(self.install, found))
+
+    def plan_uninstall(self, plan: Plan, home: Home | None) -> None:
+        if home:
+            self.program_path()
+        found = self.registration()
+        if self._is_ours(found):
+            plan.add(f"{self}: remove the plugin and its marketplace", partial(self.uninstall, found))
+        if home:
+            self.plan_mending(plan, home)
+            self.plan_restore(plan, home.settings)
+
+    def plan_mending(self, plan: Plan, home: Home) -> None:
+        """Undo what setup did beside installing the plugin."""
+
+    def examine(self, project: str, home: Home | None) -> Iterator[Result]:
         try:
-            return self.parse(self.settings_text())
-        except ValueError as error:
-            raise UserError(f"{self.settings_path} cannot be read: {error}. Mend it first.") from error
+            self.settings()
+        except UserError as error:
+            yield fail(self.title, error, edit(self.settings_path))
+            return
+        if not self.executable:
+            text = f"It was set up in {self.folder}, and `{self.program}` is not on PATH."
+            yield fail(self.title, text, f"npm install --global {self.package}")
+            return
+        found = self.registration()
+        if not (found.marketplace or home):
+            yield self.not_set_up()
+        elif fault := self._fault(found):
+            first = f"{self._removal}; " if found.marketplace and not self._is_ours(found) else ""
+            yield fail(self.title, f"In {self.folder}, {fault}.", first + self.setup_command)
+        else:
+            yield Result("ok", self.title, f"The plugin in {self.folder} starts pull2push {__version__}.")
+            yield from self.obstacles(project)
 
-    def add_marketplace(self, source: Path) -> None:
+    def _fault(self, found: Registration) -> str | None:
+        if not (found.marketplace and found.version):
+            return "the plugin is not installed"
+        if not found.enabled:
+            return "the plugin is disabled"
+        if not (command := self._command_in(found.marketplace)):
+            return f"the plugin's files in {found.marketplace} are missing or damaged"
+        if wrong := self.wrong_start(command):
+            return f"the plugin {wrong}"
+        if self._is_ours(found) and (language_ids := preferences.present_language_ids()) is not None:
+            wanted = self.copy(Wanted(command, language_ids))
+            if not (wanted.is_written() and wanted.version == found.version):
+                return "the plugin is out of date"
+        return None
+
+    def _command_in(self, root: Path) -> list[str] | None:
+        """The words by which the plugin in this folder starts pull2push."""
+        try:
+            server = json.loads((root / self.mcp_file).read_bytes())["mcpServers"]["pull2push"]
+            return [str(word) for word in (server["command"], *server["args"][:-1])]
+        except (OSError, ValueError, LookupError, TypeError):
+            return None
+
+    def _is_ours(self, found: Registration) -> bool:
+        ours = plugin.location(self.program).resolve()
+        return found.marketplace is not None and found.marketplace.resolve() == ours
+
+    @property
+    def _removal(self) -> str:
+        return f"{self.program} plugin marketplace remove {MARKETPLACE}"
+
+    def _add(self, source: Path) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Not by its path: a `.cmd` launcher on Windows would take an & or % in it for syntax.
         self.plugin("marketplace", "add", "./", cwd=str(source))
@@ -92,22 +157,8 @@ class Client(ABC):
         return self.executable
 
     def launch_options(self, cwd: str | None = None) -> dict[str, Any]:
-        # The root of the drive is no project, so no project's settings are read or written.
-        cwd = cwd or self.folder.anchor
-        return {"env": self.env, "cwd": cwd, "encoding": "utf-8", "errors": "replace"}
-
-    def run(self, command: list[str], shown: str, cwd: str | None = None) -> subprocess.CompletedProcess[str]:
-        """Run a command in the environment that the client has."""
-        try:
-            return subprocess.run(
-                command,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=ANSWER_SECONDS,
-                **self.launch_options(cwd),
-            )
-        except (OSError, subprocess.TimeoutExpired) as error:
-            raise UserError(f"`{shown}` failed: {error}") from error
+        env = {name: value for name, value in self.env.items() if name != self.variable}
+        return super().launch_options(cwd) | {"env": env | self._moved}
 
     def plugin(self, *words: str, cwd: str | None = None) -> str:
         """Run `<program> plugin ...` and return what it printed."""

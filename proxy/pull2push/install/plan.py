@@ -22,7 +22,9 @@ class Plan:
     undoes: bool = False
 
     def add(self, text: str, action: Callable[[], object]) -> None:
-        self.steps.append((text, action))
+        # Several homes of one program may each need the same step.
+        if all(text != planned for planned, _ in self.steps):
+            self.steps.append((text, action))
 
     def leave(self, what: object, error: UserError) -> None:
         self.problems.append(f"{what} is left as it is. {error}")

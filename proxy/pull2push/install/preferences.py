@@ -23,6 +23,14 @@ def language_ids(config: Config) -> dict[str, str]:
     return ids
 
 
+def present_language_ids() -> dict[str, str] | None:
+    """None if the configuration has a mistake, which `doctor` reports by itself."""
+    try:
+        return language_ids(users_own())
+    except UserError:
+        return None
+
+
 def plan_change(plan: Plan, servers: Sequence[str], idle_minutes: float | None) -> Config:
     """Returns the configuration as it will be."""
     path, config = Path(user_file()), users_own()

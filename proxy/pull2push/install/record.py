@@ -40,6 +40,11 @@ class Home:
     program: str
     settings: Original
     disabled: list[str] = field(default_factory=list)
+    # Our own files there, each with the digests of all that setup has written into it.
+    files: dict[str, list[str]] = field(default_factory=dict)
+    # The folders that were made for them, and the words by which they start pull2push.
+    made: list[str] = field(default_factory=list)
+    command: list[str] = field(default_factory=list)
 
 
 @dataclass

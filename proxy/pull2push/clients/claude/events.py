@@ -17,7 +17,7 @@ class Claude(Adapter):
         editing=("Edit", "MultiEdit", "Write", "NotebookEdit"),
         path=("file_path", "filePath", "notebook_path"),
     )
-    home_variable, usual_home = "CLAUDE_CONFIG_DIR", "~/.claude"
+    home_variable, usual_home = "CLAUDE_CONFIG_DIR", ".claude"
     start_variable, session_variable = "CLAUDE_PROJECT_DIR", "CLAUDE_CODE_SESSION_ID"
 
     def trust_file(self, env: Mapping[str, str]) -> Path:

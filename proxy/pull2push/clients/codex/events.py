@@ -18,7 +18,7 @@ class Codex(Adapter):
     )
     # It cuts the middle out of a text of about 10,000 bytes.
     limit = Limit(9_500, in_bytes=True)
-    home_variable, usual_home = "CODEX_HOME", "~/.codex"
+    home_variable, usual_home = "CODEX_HOME", ".codex"
     session_variable = "CODEX_THREAD_ID"
 
     def recognises(self, fields: Json, env: Mapping[str, str]) -> bool:

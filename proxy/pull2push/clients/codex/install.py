@@ -4,21 +4,54 @@ import json
 import subprocess
 import threading
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from pull2push import __version__
+from pull2push.clients.codex.events import ADAPTER
+from pull2push.config.presets import PRESETS
 from pull2push.home import UserError
-from pull2push.install import toml
-from pull2push.install.marketplace import ANSWER_SECONDS, MARKETPLACE, PLUGIN, Client, Registration
+from pull2push.install import bundled, launcher, plugin, toml
+from pull2push.install.installer import ANSWER_SECONDS, Wanted, encoded
+from pull2push.install.marketplace import MARKETPLACE, PLUGIN, MarketplaceInstaller, Registration
+from pull2push.install.plan import Plan
+from pull2push.install.plugin import Plugin
+from pull2push.install.result import Result, fail
 
 
-class Codex(Client):
-    program = "codex"
-    title = "Codex"
-    package = "@openai/codex"
-    variable = "CODEX_HOME"
-    markers = ("config.toml", "auth.json")
+class Codex(MarketplaceInstaller):
+    program, title, package = ADAPTER.name, "Codex", "@openai/codex"
+    parts = "hooks, MCP tools and a skill"
+    default_folder, usual_folder, variable = ADAPTER.home, ADAPTER.usual_home, ADAPTER.home_variable
+    settings_name = "config.toml"
+    markers = (settings_name, "auth.json")
+    mcp_file = "codex/mcp.json"
+
+    def copy(self, wanted: Wanted) -> Plugin:
+        mcp, hooks = map(plugin.template, (self.mcp_file, "codex/hooks.json"))
+        server = mcp["mcpServers"]["pull2push"]
+        plugin.start_with(wanted.command, server)
+        # Hooks get the whole environment. With less of it, the MCP server would get a backend of its own.
+        server["env_vars"] = sorted(set(server["env_vars"]).union(*(p.environment for p in PRESETS.values())))
+        for handler in plugin.handlers(hooks):
+            _, *arguments = handler["command"].split()
+            handler["command"] = launcher.line_for_any_shell([*wanted.command, *arguments])
+        files = {n: data for n, data in plugin.contents(bundled.PLUGIN).items() if n.startswith("codex/")}
+        return Plugin.of(self.program, files | {self.mcp_file: encoded(mcp), "codex/hooks.json": encoded(hooks)})
+
+    def plan_setup(self, plan: Plan, wanted: Wanted) -> None:
+        super().plan_setup(plan, wanted)
+        plan.notes.append(f"{self} runs the hooks only with your approval: start it and open /hooks.")
+
+    def obstacles(self, project: str) -> Iterator[Result]:
+        if not (hooks := self.hooks()):
+            yield fail(self.title, "Its hooks are turned off.", "codex features enable hooks")
+        elif skipped := self.unapproved_hooks(hooks):
+            text = f"It silently skips the hooks that you have not approved: {', '.join(skipped)}."
+            yield fail(self.title, text, "start codex, open /hooks, and approve those of pull2push")
+        else:
+            yield Result("ok", self.title, f"Its {len(hooks)} hooks are approved.")
 
     def registration(self) -> Registration:
         # Codex lists nothing while a marketplace's folder is missing, so that much comes from its file.
@@ -59,7 +92,7 @@ class Codex(Client):
 
     def hooks(self) -> list[dict[str, Any]]:
         """Our hooks as `hooks/list` describes them; none if hooks are turned off. Read-only."""
-        hooks = self._ask("hooks/list", {"cwds": [self.folder.anchor]})["data"][0]["hooks"]
+        hooks = self._ask("hooks/list", {"cwds": [self.neutral_folder]})["data"][0]["hooks"]
         return [hook for hook in hooks if hook.get("pluginId") == PLUGIN]
 
     def _ask(self, method: str, params: dict[str, Any]) -> Any:
@@ -83,3 +116,6 @@ class Codex(Client):
                 raise UserError(f"`codex app-server` did not answer {method}. Update Codex.") from error
             finally:
                 deadline.cancel()
+
+
+INSTALLER = Codex

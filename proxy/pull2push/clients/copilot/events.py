@@ -20,7 +20,7 @@ class Copilot(Adapter):
         command=("command", "input"),
     )
     compactions = ("PreCompact",)
-    home_variable, usual_home = "COPILOT_HOME", "~/.copilot"
+    home_variable, usual_home = "COPILOT_HOME", ".copilot"
     start_variable, session_variable = "COPILOT_PROJECT_DIR", "COPILOT_AGENT_SESSION_ID"
 
     def recognises(self, fields: Json, env: Mapping[str, str]) -> bool:

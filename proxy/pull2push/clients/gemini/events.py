@@ -30,7 +30,7 @@ class Gemini(Adapter):
     }
     compactions = ("PreCompress",)
     escapes_brackets = True
-    home_variable = "GEMINI_CLI_HOME"
+    home_variable, usual_home = "GEMINI_CLI_HOME", ".gemini"
     start_variable = "GEMINI_PROJECT_DIR"
 
     def recognises(self, fields: Json, env: Mapping[str, str]) -> bool:
@@ -41,7 +41,7 @@ class Gemini(Adapter):
         return None if fields.get("trigger") == "auto" else super().begin(moment, fields)
 
     def home(self, env: Mapping[str, str]) -> Path:
-        return Path(env.get(self.home_variable) or "~", ".gemini").expanduser().resolve()
+        return Path(env.get(self.home_variable) or "~", self.usual_home).expanduser().resolve()
 
     def trust_file(self, env: Mapping[str, str]) -> Path:
         return self.home(env) / "trustedFolders.json"

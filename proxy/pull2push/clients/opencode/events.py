@@ -2,13 +2,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar
 
-from pull2push.agent.events import Moment
+from pull2push.agent.events import Event, Moment
 from pull2push.clients.adapter import Moments, ScriptAdapter
-from pull2push.clients.tools import Tools
+from pull2push.clients.tools import Tools, text
+from pull2push.wire.messages import Json
 
 
 class Opencode(ScriptAdapter):
-    name = "opencode"
+    name, usual_home = "opencode", ".config/opencode"
     tools = Tools(
         reading=(
             *("read", "list", "glob", "grep", "lsp", "webfetch", "websearch", "todowrite", "skill"),
@@ -22,13 +23,21 @@ class Opencode(ScriptAdapter):
         folder="workdir",
     )
     moments: ClassVar[Moments] = {
-        "session.created": Moment.SESSION_START,
         "chat.message": Moment.TURN_START,
         "tool.execute.before": Moment.TOOL_START,
         "tool.execute.after": Moment.STEP,
         "session.idle": Moment.TURN_END,
     }
     compactions = ("session.compacted",)
+
+    def begin(self, moment: Moment, fields: Json) -> Event | None:
+        parent = text(fields, "parent_id")
+        # Nobody waits for a delegated agent once it is idle, and an interrupted turn must stay ended.
+        if moment is Moment.TURN_END and (parent or fields.get("error")):
+            return None
+        if parent:
+            fields = fields | {"session_id": parent, "agent_id": fields.get("session_id")}
+        return super().begin(moment, fields)
 
     def home(self, env: Mapping[str, str]) -> Path:
         return Path(env.get("XDG_CONFIG_HOME") or "~/.config", self.name).expanduser().resolve()

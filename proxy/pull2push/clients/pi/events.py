@@ -6,6 +6,7 @@ from typing import ClassVar
 from pull2push.agent.events import Event, Moment
 from pull2push.clients.adapter import Moments, ScriptAdapter
 from pull2push.clients.tools import Tools
+from pull2push.wire.messages import Json
 
 
 class Pi(ScriptAdapter):
@@ -25,8 +26,14 @@ class Pi(ScriptAdapter):
         "agent_before_settle": Moment.TURN_END,
     }
     compactions = ("session_compact",)
-    home_variable, usual_home = "PI_CODING_AGENT_DIR", "~/.pi/agent"
+    home_variable, usual_home = "PI_CODING_AGENT_DIR", ".pi/agent"
     session_variable = "PI_SESSION_ID"
+
+    def begin(self, moment: Moment, fields: Json) -> Event | None:
+        # The result of a call that a script made goes to that script. The model sees the script's own.
+        if fields.get("parent_call") or fields.get("outcome") in ("aborted", "error"):
+            return None
+        return super().begin(moment, fields)
 
     def start_folder(self, event: Event, env: Mapping[str, str]) -> str:
         # Each command gets a new shell, so the session never changes its folder.

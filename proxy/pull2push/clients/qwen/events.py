@@ -20,7 +20,7 @@ class Qwen(Adapter):
         folder="directory",
     )
     escapes_brackets = True
-    home_variable, usual_home = "QWEN_HOME", "~/.qwen"
+    home_variable, usual_home = "QWEN_HOME", ".qwen"
     start_variable, session_variable = "QWEN_PROJECT_DIR", "QWEN_CODE_SESSION_ID"
 
     def recognises(self, fields: Json, env: Mapping[str, str]) -> bool:
