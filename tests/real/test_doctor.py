@@ -40,7 +40,8 @@ def test_the_error_comes_back_three_ways_and_nothing_is_left_or_disturbed(world)
     assert done.stdout.count("ms after the edit") == 3
     assert f"TypeScript {VERSION}" in done.stdout
     assert "still needs the adapter" in done.stdout
-    assert done.stdout.count("`pull2push setup` adds") == 2
+    assert done.stdout.count("`pull2push setup` adds") == 1
+    assert "Not on PATH: claude, codex, gemini" in done.stdout
     assert "hub stopped" in (world.root / "debug.log").read_text()
     assert list(temporary.iterdir()) == []
     assert sorted(world.home.own.rglob("*")) == own

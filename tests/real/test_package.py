@@ -2,34 +2,19 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 
 from pull2push.install import bundled
-from tests.support import claude, clients, codex, recorder
-
-ROOT = Path(__file__).parents[2]
-
-
-def uv(*words, cwd):
-    result = subprocess.run(
-        [sys.executable, "-m", "uv", *words], cwd=cwd, capture_output=True, encoding="utf-8"
-    )
-    assert result.returncode == 0, result.stderr
-    return result.stdout.strip()
+from tests.support import claude, clients, codex, package, recorder
+from tests.support.package import ROOT, uv
 
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
-    """Built from the source archive, so that one is tested too."""
-    folder = tmp_path_factory.mktemp("dist")
-    uv("build", "--python", sys.executable, "--out-dir", folder, cwd=ROOT)
-    [wheel] = folder.glob("*.whl")
-    return wheel
+    return package.build(tmp_path_factory.mktemp("dist"))
 
 
 def test_the_wheel_carries_the_plugin_the_sample_and_the_licence(wheel):
@@ -43,11 +28,8 @@ def test_the_wheel_carries_the_plugin_the_sample_and_the_licence(wheel):
     assert any(name.endswith("licenses/LICENSE") for name in names)
 
 
-def test_doctor_passes_after_uv_tool_install(wheel, tmp_path, monkeypatch):
-    monkeypatch.setenv("UV_TOOL_DIR", str(tmp_path / "tools"))
-    monkeypatch.setenv("UV_TOOL_BIN_DIR", str(tmp_path / "bin"))
-    uv("tool", "install", "--python", sys.executable, wheel, cwd=tmp_path)
-    home = clients.Home(tmp_path / "home", tmp_path / "bin" / "pull2push")
+def test_doctor_passes_after_uv_tool_install(wheel, tmp_path):
+    home = clients.Home(tmp_path / "home", package.install(wheel, tmp_path))
     assert home.run("pull2push", "doctor").stdout.count("error TS2554") == 3
 
 

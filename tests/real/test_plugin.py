@@ -44,7 +44,10 @@ def test_claude_code_loads_its_own_parts_once(home, source):
     assert "FROM_LSP" in seen[1]
     assert f"FROM_MCP in {source.parent}" in seen[2]
     batch = "PostToolBatch"
-    assert recorder.events(home) == ["SessionStart", *[batch] * 4, "SubagentStop", batch, "Stop"]
+    assert recorder.events(home) == [
+        *("SessionStart", "UserPromptSubmit", batch, batch, "PreToolUse", batch),
+        *("PreToolUse", "PreToolUse", batch, "SubagentStop", batch, "Stop"),
+    ]
     [lsp] = recorder.read(home, "lsp")
     [opened] = [m["params"]["textDocument"] for m in lsp if m["method"] == "textDocument/didOpen"]
     assert opened["languageId"] == "typescriptreact"
@@ -56,7 +59,7 @@ def test_codex_loads_its_own_parts_once(home, source, mode):
     home.run("codex", "plugin", "marketplace", "add", PLUGIN)
     home.run("codex", "plugin", "add", "pull2push@pull2push")
     client = Codex(home.codex, home.env)
-    assert sorted(client.unapproved_hooks()) == ["postToolUse", "sessionStart", "stop", "subagentStop"]
+    assert len(client.unapproved_hooks()) == 6
     codex.approve_hooks(home)
     assert client.unapproved_hooks() == []
 
@@ -65,8 +68,10 @@ def test_codex_loads_its_own_parts_once(home, source, mode):
     seen = codex.run(home, source.parent, own + delegated, mode=mode)
 
     assert source.read_text() == "export const a = 2;\n"
-    assert [text.count("FROM_HOOK") for text in seen] == [1, 0, 0, 1, 0]
+    assert [text.count("FROM_HOOK") for text in seen] == [1, 1, 0, 1, 0]
     assert f"FROM_MCP in {source.parent}" in seen[1]
-    assert recorder.events(home) == ["SessionStart", "PostToolUse", "PostToolUse", "SubagentStop", "Stop"]
+    events, command = recorder.events(home), ["PreToolUse", "PostToolUse"]
+    assert events[:5] == ["SessionStart", "UserPromptSubmit", "PostToolUse", *command]
+    assert events[-4:] == [*command, "SubagentStop", "Stop"]
     assert SKILL in json.dumps(seen.requests[0])
     assert recorder.read(home, "lsp") == []

@@ -108,7 +108,7 @@ def test_setup_an_edit_doctor_and_uninstall(home):
     codex.approve_hooks(home)
     for client in (claude, codex):
         assert_an_edits_error_reaches(home, client)
-    assert "Its 4 hooks are approved" in pull2push(home, "doctor").stdout
+    assert "Its 6 hooks are approved" in pull2push(home, "doctor").stdout
     pull2push(home, "uninstall", "-y")
     assert settings(home) == (CLAUDE_SETTINGS, CODEX_SETTINGS)
     assert "No hub is running" in pull2push(home, "status").stdout
@@ -144,7 +144,7 @@ def test_setup_twice_then_an_upgrade_then_uninstall(home):
     assert "/hooks" in pull2push(home, "setup", input="y\n").stdout
     first = registrations(home)
     assert all(found.enabled for found in first)
-    assert len(Codex(home.codex, home.env).unapproved_hooks()) == 4
+    assert len(Codex(home.codex, home.env).unapproved_hooks()) == 6
     codex.approve_hooks(home)
 
     before = settings(home), files(home.own)

@@ -4,10 +4,12 @@ A step is one reply of the model: a tool's name and arguments, or None to end th
 """
 
 import json
+import subprocess
 import time
 import uuid
 
 from tests.support import clients, npm, servers
+from tests.support.peer import wait_until
 
 END = None
 
@@ -130,8 +132,8 @@ class Copilot(Agent):
 class Opencode(Agent):
     name, package, native = "opencode", "opencode-ai@1.19.5", "opencode-*/bin/opencode"
 
-    def __init__(self, **settings):
-        self.settings = settings
+    def __init__(self, requests_wanted=0, **settings):
+        self.requests_wanted, self.settings = requests_wanted, settings
 
     def environment(self, project, url):
         provider = {
@@ -146,8 +148,20 @@ class Opencode(Agent):
         # It asks npm for the types of plugins, and goes on without them.
         return env | {"PWD": str(project), "npm_config_offline": "true"}
 
-    def play(self, home, project, url, _):
-        home.run(self.name, "run", "go", cwd=project, env=self.environment(project, url))
+    def play(self, home, project, url, requests):
+        env = self.environment(project, url)
+        if not self.requests_wanted:
+            home.run(self.name, "run", "go", cwd=project, env=env)
+            return
+        # Plain `run` exits once the session is idle. A server outlives that, as the interactive program does.
+        command = [self.programs()[0], "serve", "--hostname", "127.0.0.1", "--port", "0"]
+        with subprocess.Popen(command, cwd=project, env=home.env | env, stdout=subprocess.PIPE) as server:
+            try:
+                address = next(line for line in server.stdout if b"listening" in line).split()[-1].decode()
+                home.run(self.name, "run", "--attach", address, "go", cwd=project, env=env)
+                wait_until(lambda: len(requests) >= self.requests_wanted)
+            finally:
+                server.kill()
 
     def read(self, path):
         return "read", {"filePath": str(path)}
@@ -160,6 +174,10 @@ class Opencode(Agent):
 
     def mcp(self, tool, **arguments):
         return f"pull2push_{tool}", arguments
+
+
+class Kilo(Opencode):
+    name, package, native = "kilo", "@kilocode/cli@7.8.1", "@kilocode/cli-*/bin/kilo"
 
 
 class Pi(Agent):
@@ -185,7 +203,7 @@ class Pi(Agent):
         return f"mcp__pull2push__{tool}", arguments
 
 
-ALL = {kind.name: kind for kind in (Gemini, Qwen, Copilot, Opencode, Pi)}
+ALL = {kind.name: kind for kind in (Gemini, Qwen, Copilot, Opencode, Kilo, Pi)}
 
 
 def _settle_in(folder, authentication):

@@ -7,12 +7,13 @@ import tomllib
 
 import pytest
 
-from pull2push import __version__
+from pull2push import __version__, clients
 from pull2push.clients.claude.rivals import claimed
 from pull2push.config.load import users_own
 from pull2push.config.presets import PRESETS
 from pull2push.home import UserError
-from pull2push.install import bundled, homes, launcher, plugin, preferences, record, setup, uninstall
+from pull2push.install import bundled, homes, launcher, preferences, record, setup, uninstall
+from pull2push.install.installer import Wanted
 from pull2push.install.plan import Plan
 from pull2push.languages.typescript import compiler
 from tests.support import npm
@@ -54,9 +55,10 @@ def test_the_plugin_agrees_with_the_package():
     assert server["extensionToLanguage"] == PRESETS["typescript"].language_ids
 
 
-def test_a_plugin_for_no_language_has_no_language_server():
-    plugin.for_claude(["python"], {".ts": "typescript"}).write()
-    bare = plugin.for_claude(["python"], {})
+def test_a_plugin_for_no_language_has_no_language_server(user):
+    claude = clients.installers()["claude"](user, {})
+    claude.copy(Wanted(["python"], {".ts": "typescript"})).write()
+    bare = claude.copy(Wanted(["python"], {}))
     assert not bare.is_written()
     bare.write()
     assert bare.is_written()
@@ -69,6 +71,14 @@ def test_a_path_stays_one_word_in_a_shell():
     assert launcher.shell_line([r"C:\py\python.exe", "-P"], "win32") == r"C:\py\python.exe -P"
     quoted = launcher.shell_line(["C:\\O'Neil\u2019s $x\\python.exe", "hook"], "win32")
     assert quoted == "& 'C:\\O''Neil\u2019\u2019s $x\\python.exe' 'hook'"
+
+
+def test_a_hooks_line_suits_both_shells_of_windows(monkeypatch):
+    monkeypatch.setenv("SYSTEMROOT", r"D:\Win")
+    line = launcher.line_for_any_shell([r"C:\Program Files (x86)\python.exe", "hook"], "win32")
+    assert line == r'D:\Win\System32\cmd.exe /d /c call "C:\Program Files (x86)\python.exe" hook'
+    assert launcher.line_for_any_shell([r"C:\py\python.exe", "hook"], "win32") == r"C:\py\python.exe hook"
+    assert launcher.line_for_any_shell([r"C:\a $b\python.exe"], "win32") == r"& 'C:\a $b\python.exe'"
 
 
 @pytest.mark.parametrize(
@@ -139,7 +149,7 @@ def test_typescript_is_removed_only_if_setup_installed_it(user, monkeypatch, the
     setup.prepare(plan := Plan(), {}, [], [], None, False)
     plan.carry_out(print)
     assert compiler.installed()
-    uninstall.prepare(plan := Plan(), [])
+    uninstall.prepare(plan := Plan(), [], [], print)
     plan.carry_out(print)
     assert bool(compiler.installed()) == there_before
 
@@ -150,7 +160,8 @@ def test_which_homes_are_chosen(user):
         put(user / name)
 
     def chosen(*named, every=False, only=None, **env):
-        found = homes.choose({"PATH": str(user / "bin"), **env}, record.Record(), named, every, only)
+        env["PATH"] = str(user / "bin")
+        found = homes.choose(clients.installers(), env, record.Record(), named, every, [only] if only else [])
         return [f"{client.program} {client.folder.name}" for client in found]
 
     assert chosen() == chosen("~") == ["claude .claude"]
@@ -159,7 +170,10 @@ def test_which_homes_are_chosen(user):
     assert chosen(every=True) == ["claude .claude", "claude .claude-work"]
     assert chosen("~/ai", "~/ai/", "~/.claude-tool") == ["codex ai", "claude .claude-tool"]
     assert chosen("~/new", "~/ai", only="claude") == ["claude new"]
-    with pytest.raises(UserError, match="--claude-only or --codex-only"):
+    assert chosen("~/.claude-work", only="gemini") == ["gemini .claude-work"]
+    with pytest.raises(UserError, match="setup knows no 'cursor'"):
+        chosen(only="cursor")
+    with pytest.raises(UserError, match="Add --only NAME"):
         chosen("~/new")
     with pytest.raises(UserError, match="is not a folder"):
         chosen("~/typo")

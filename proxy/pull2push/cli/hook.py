@@ -22,8 +22,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add("--client", metavar="NAME", help="the agent that this hook is installed in")
 
 
-def run(args: argparse.Namespace | None) -> int:
-    _answer(_read(), args.server if args else [], args.client if args else None)
+def run(args: argparse.Namespace) -> int:
+    _answer(_read(), args.server, args.client)
     return 0
 
 
@@ -76,7 +76,7 @@ def _answer(event: bytes, names: list[str], client: str | None) -> None:
     try:
         answer = _ask(event, names, client)
     except Exception as error:
-        answer = {"error": f"its hub did not answer ({error!r})"}
+        answer = {"error": f"its hub did not answer ({error!r}). `pull2push stop` ends a hub that hangs."}
     if "error" in answer:
         _apologise(event, client, answer["error"])
     else:

@@ -11,9 +11,9 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from pull2push import clients
-    from pull2push.hub import relay
+    from pull2push.hub import control
     from pull2push.install.uninstall import prepare
 
     plan, installers = begin(args)
-    prepare(plan, installers, clients.installers().values(), relay.stop)
+    prepare(plan, installers, clients.installers().values(), control.stop)
     return finish(args, plan, "Restart any agent that is running.")

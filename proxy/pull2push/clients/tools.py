@@ -18,6 +18,16 @@ def text(fields: Mapping[str, Any], *keys: str) -> str:
     return next((fields[key] for key in keys if isinstance(fields.get(key), str)), "")
 
 
+def texts(fields: Mapping[str, Any], *keys: str) -> list[str]:
+    """The strings in the first of these fields that is given, be it one or a list."""
+    given = next((fields[key] for key in keys if fields.get(key)), [])
+    return [each for each in (given if isinstance(given, list) else [given]) if isinstance(each, str)]
+
+
+def first_of(fields: Mapping[str, Any], *keys: str) -> str:
+    return next(iter(texts(fields, *keys)), "")
+
+
 @dataclass(frozen=True)
 class Call:
     tool: str
@@ -66,7 +76,7 @@ class Tools:
         parts = [part for part in several if isinstance(part, dict)] if isinstance(several, list) else []
         for part in parts or [{}]:
             arguments = {**call.arguments, **part}
-            for name in self._paths(arguments):
+            for name in texts(arguments, *self.path):
                 path = _absolute(event.cwd, name)
                 if call.tool not in self.editing:
                     event.named.append(path)
@@ -77,13 +87,9 @@ class Tools:
                     [*earlier, replacement] if earlier is not None and all(replacement) else None
                 )
 
-    def _paths(self, arguments: Mapping[str, Any]) -> list[str]:
-        given = next((arguments[key] for key in self.path if arguments.get(key)), [])
-        return [name for name in (given if isinstance(given, list) else [given]) if isinstance(name, str)]
-
     def _command(self, call: Call, event: Event) -> None:
         folder = _absolute(event.cwd, text(call.arguments, self.folder))
-        command = text(call.arguments, *self.command)
+        command = "\n".join(texts(call.arguments, *self.command))
         patched = _PATCHED.findall(command) if "*** Begin Patch" in command else []
         if patched:
             event.edited |= dict.fromkeys(_absolute(folder, name.strip()) for name in patched)

@@ -8,6 +8,7 @@ from typing import Any
 
 import anyio
 import anyio.abc
+import anyio.to_thread
 
 from pull2push import __version__
 from pull2push.agent import check
@@ -17,6 +18,7 @@ from pull2push.backend.client import Client
 from pull2push.engine.agent_session import AgentSession
 from pull2push.engine.shared import SharedEngine
 from pull2push.home import UserError, log_file
+from pull2push.hub import vouching
 from pull2push.hub.hooks import answer_hook
 from pull2push.mcp import journal
 from pull2push.transport.link import Link
@@ -46,6 +48,8 @@ class Service:
 
         if kind == "status":
             return await reply(self.status())
+        if kind in ("check", "mcp"):
+            await anyio.to_thread.run_sync(vouching.for_command, client)
         with self.engine.serving(client):
             if kind == "lsp":
                 await AgentSession(self.engine, client, Link("the agent", stream)).run()

@@ -53,7 +53,11 @@ class ExtensionInstaller(Installer):
 
     def inspect(self, home: Home | None) -> None:
         for name, content in self.files(launcher.command()).items():
-            if self._digest(name) not in (None, _digest(content), *(home.files.get(name, ()) if home else ())):
+            if self._digest(name) not in (
+                None,
+                _digest(content),
+                *(home.files.get(name, ()) if home else ()),
+            ):
                 path = self.folder / name
                 raise UserError(f"{path} is not as setup wrote it. To replace it, first delete it.")
 
@@ -95,7 +99,9 @@ class ExtensionInstaller(Installer):
             if digest == _digest(content):
                 continue
             if digest is None or digest in home.files.get(name, ()):
-                yield fail(self.title, f"{path} is {'out of date' if digest else 'missing'}.", self.setup_command)
+                yield fail(
+                    self.title, f"{path} is {'out of date' if digest else 'missing'}.", self.setup_command
+                )
             else:
                 yield fail(self.title, f"{path} was changed.", f"delete it, then: {self.setup_command}")
 

@@ -22,7 +22,9 @@ def choose(
     if wrong := [name for name in only if name not in kinds]:
         raise UserError(f"--only: setup knows no {wrong[0]!r}. It knows {', '.join(kinds)}.")
     allowed = [kinds[name] for name in only or kinds]
-    known = {Path(folder): kinds[home.program] for folder, home in record.homes.items() if home.program in kinds}
+    known = {
+        Path(folder): kinds[home.program] for folder, home in record.homes.items() if home.program in kinds
+    }
     folders = (Path(name).expanduser().resolve() for name in named)
     asked = [pair for folder in folders for pair in _named(folder, list(kinds.values()), known, allowed)]
     found = [(kind, kind.default_folder(env)) for kind in allowed if every or not named]

@@ -3,7 +3,7 @@
 Modules are imported on first need, so that an editor's proxy loads only what its server uses.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import Protocol
 
@@ -31,6 +31,24 @@ class Detector(Protocol):
     MARKERS: tuple[str, ...]
 
     def detect(self, survey: Survey) -> Iterable[Part]: ...
+
+
+class DefaultCompiler(Protocol):
+    """The server that needs no configuration: `setup` installs it, and `doctor` plants its error with it."""
+
+    VERSION: str
+
+    def resolve(
+        self, server: Server, root: str, env: Mapping[str, str], *, trusted: bool
+    ) -> tuple[str, ...] | None: ...
+
+    def installed(self) -> str | None: ...
+
+    def install(self, env: Mapping[str, str]) -> str: ...
+
+
+def default_compiler() -> DefaultCompiler:
+    return import_module(f"{__name__}.typescript.compiler")
 
 
 def detectors() -> list[Detector]:

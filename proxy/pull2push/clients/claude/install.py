@@ -74,7 +74,9 @@ class Claude(MarketplaceInstaller):
             if rival.project:  # Those settings belong to a project, and the next ones to an administrator.
                 plan.notes.append(f"{conflict} In {rival.project}, run: {rival.disable}")
             elif rival.scope != "user":
-                plan.notes.append(f"{conflict} It is enabled in {rival.scope} settings, which setup leaves alone.")
+                plan.notes.append(
+                    f"{conflict} It is enabled in {rival.scope} settings, which setup leaves alone."
+                )
             elif rival.lost and not wanted.disable_conflicting:
                 plan.notes.append(f"{conflict} It stays enabled unless you add --disable-conflicting.")
             else:
@@ -99,7 +101,9 @@ class Claude(MarketplaceInstaller):
             if rival.scope == "user":
                 yield fail(self.title, text, self.setup_command + " --disable-conflicting" * bool(rival.lost))
             elif not rival.project:
-                yield fail(self.title, text, f"ask your administrator to disable it in {rival.scope} settings")
+                yield fail(
+                    self.title, text, f"ask your administrator to disable it in {rival.scope} settings"
+                )
             elif project_root(os.path.realpath(rival.project)) == project:
                 yield fail(self.title, text, f"in {rival.project}: {rival.disable}")
             else:
@@ -158,7 +162,7 @@ class Claude(MarketplaceInstaller):
     def _is_enabled(self, entry: dict[str, Any]) -> bool:
         # A project's plugin is listed as disabled from any other folder.
         project = entry.get("projectPath")
-        listed = self._list(project=project) if project and Path(project).is_dir() else [plugin]
+        listed = self._list(project=project) if project and Path(project).is_dir() else [entry]
         return any(p["enabled"] for p in listed if p["id"] == entry["id"])
 
 

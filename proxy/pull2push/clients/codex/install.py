@@ -38,7 +38,9 @@ class Codex(MarketplaceInstaller):
             _, *arguments = handler["command"].split()
             handler["command"] = launcher.line_for_any_shell([*wanted.command, *arguments])
         files = {n: data for n, data in plugin.contents(bundled.PLUGIN).items() if n.startswith("codex/")}
-        return Plugin.of(self.program, files | {self.mcp_file: encoded(mcp), "codex/hooks.json": encoded(hooks)})
+        return Plugin.of(
+            self.program, files | {self.mcp_file: encoded(mcp), "codex/hooks.json": encoded(hooks)}
+        )
 
     def plan_setup(self, plan: Plan, wanted: Wanted) -> None:
         super().plan_setup(plan, wanted)

@@ -3,7 +3,7 @@ from typing import ClassVar
 
 from pull2push.agent.events import Answer, Event, Moment
 from pull2push.clients.adapter import Adapter, Moments
-from pull2push.clients.tools import Tools, text
+from pull2push.clients.tools import Tools, first_of, text
 from pull2push.wire.messages import Json
 
 
@@ -34,11 +34,7 @@ class Cursor(Adapter):
         if moment is Moment.TURN_END and text(fields, "status") in ("aborted", "error"):
             return None
         # A user's hook runs in `~/.cursor`, and only some events have a `cwd`.
-        match fields.get("workspace_roots"):
-            case [str(root), *_]:
-                cwd = root
-            case _:
-                cwd = text(fields, "cwd")
+        cwd = first_of(fields, "workspace_roots", "cwd")
         event = Event(moment, text(fields, "conversation_id", "session_id"), None, cwd)
         event.continued = bool(fields.get("loop_count"))
         return event

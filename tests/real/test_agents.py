@@ -1,0 +1,87 @@
+"""The real Gemini CLI, Qwen Code, Copilot CLI, opencode, Kilo and pi, set up from an installed wheel."""
+
+import pytest
+
+from tests.support import agents, clients, package
+from tests.support.agents import END
+
+pytestmark = [pytest.mark.large, pytest.mark.timeout(600)]
+
+FILES = {
+    "price.ts": "export function price(cents: number) {\n  return cents;\n}\nlet old: string = 1;\n",
+    "cart.ts": 'import { price } from "./price";\nexport const total = price(1);\n',
+    "notes.ts": "export const a = 1;\n",
+}
+OLD = "not assignable to type 'string'"
+EDITED, CALLER, SHELL = "Cannot find name 'inEdited'", "parameter of type 'Set", "Cannot find name 'byShell'"
+
+
+@pytest.fixture(scope="module")
+def command(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    return package.install(package.build(folder), folder)
+
+
+def move_in(world, command, *kinds):
+    world.home = clients.Home(world.home.path, command, *(path for each in kinds for path in each.programs()))
+    world.typescript(FILES, git=True)
+
+
+def snapshot(home):
+    """Everything but pull2push's own folder."""
+    paths = (path for path in home.path.rglob("*") if not path.is_relative_to(home.own))
+    return {path: path.is_file() and path.read_bytes() for path in paths}
+
+
+def marks(text):
+    return [mark for mark in (OLD, EDITED, CALLER, SHELL) for _ in range(text.count(mark))]
+
+
+@pytest.mark.parametrize("name", agents.ALL)
+def test_from_setup_to_uninstall(world, command, name):
+    kind = agents.ALL[name]
+    agent = kind(requests_wanted=7) if issubclass(kind, agents.Opencode) else kind()
+    move_in(world, command, agent)
+    home, price = world.home, world.root / "price.ts"
+    before = snapshot(home)
+    home.run("pull2push", "setup", "-y")
+    added = {path for path, content in snapshot(home).items() if content and path not in before}
+
+    steps = [
+        agent.read(price),
+        agent.edit(price, "return cents", "return inEdited"),
+        agent.edit(price, "cents: number", "cents: Set<string>"),
+        agent.shell("echo 'byShell;' >> notes.ts; exit 3"),
+        agent.mcp("hover", file=str(world.root / "cart.ts"), symbol="price"),
+        END,
+    ]
+    seen = agent.run(home, world.root, steps)
+    assert list(map(marks, seen[:5])) == [[], [EDITED], [CALLER], [SHELL], []], seen
+    assert "&lt;" not in seen[2]
+    assert "price(cents: Set" in seen[4]
+    # The turn goes on once, for the errors that it would leave.
+    [at_the_end] = seen[5:]
+    assert marks(at_the_end) == [EDITED, CALLER, SHELL], at_the_end
+    assert len(world.running()) == 1
+
+    assert "start pull2push" in home.run("pull2push", "doctor", cwd=world.root).stdout
+    used = snapshot(home)
+    home.run("pull2push", "uninstall", "-y")
+    left = snapshot(home)
+    assert {path for path, content in used.items() if content and left.get(path) != content} == added
+
+
+def test_two_agents_in_one_checkout_share_a_backend_and_hear_only_their_own(world, command):
+    first, second = agents.Pi(), agents.Copilot()
+    move_in(world, command, first, second)
+    world.home.run("pull2push", "setup", "-y")
+    price, meanwhile = world.root / "price.ts", []
+
+    def while_the_first_thinks():
+        meanwhile.extend(second.run(world.home, world.root, [second.shell("echo 'byShell;' >> notes.ts")]))
+        return first.edit(price, "return cents", "return inEdited")
+
+    seen = first.run(world.home, world.root, [first.read(price), while_the_first_thinks])
+    assert list(map(marks, meanwhile)) == [[SHELL], [SHELL]]
+    assert list(map(marks, seen)) == [[], [EDITED], [EDITED]], seen
+    assert [backend["starts"] for backend in world.running()] == [1]
