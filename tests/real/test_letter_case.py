@@ -48,6 +48,14 @@ def test_a_folder_is_renamed_in_its_case_alone(world):
     assert places(agent.shell({"Src/price.ts": BROKEN})) == ["Src/cart.ts:2:9"]
 
 
+def test_an_error_is_listed_under_the_new_name_only(world):
+    agent = world.agent().start()
+    assert places(agent.shell({"src/Old.ts": "missing;"})) == ["src/Old.ts:1:1"]
+    rename(world, "src/Old.ts", "src/old.ts")
+    assert "Old.ts" not in agent.shell() + agent.stop()
+    assert places(world.run("check", "--all").stdout) == ["src/old.ts:1:1"]
+
+
 def test_an_editor_sees_no_false_error_after_such_a_rename(world):
     editor = world.lsp("--editor")
     editor.open("src/cart.ts")

@@ -57,6 +57,8 @@ def send(backend: Backend, changes: Changes) -> None:
         {"uri": to_uri(path), "type": kind} for path, change in changes.items() for kind in _kinds(change)
     ]
     backend.notify_if_running(messages.call(WATCH, {"changes": events}))
+    if any(change.respelled for change in changes.values()):  # a server keeps the spelling that it first saw
+        backend.relaunch(backend.launch, anew=True)
     # An open document hides its file, so saving one changes nothing for the server.
     if any(path not in backend.documents or CREATED in _kinds(change) for path, change in changes.items()):
         if process := backend.live:

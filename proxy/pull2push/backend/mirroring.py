@@ -111,7 +111,8 @@ class MirroringBackend(Backend):
         self._unsaved |= any(not change.ignored for change in relevant.values())
         shown = set(self.puller.shown())
         for path, change in relevant.items():
-            if not (self.running or path in shown):
+            # A name that was changed only in its letter case can still be read.
+            if change.kind == DELETED or not (self.running or path in shown):
                 self.close(path)
             elif path in self.documents or path in shown:
                 self.show(path)

@@ -1,9 +1,13 @@
 """What was created, changed and deleted since listeners were last told."""
 
+from collections import OrderedDict
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from pull2push.disk.files import folded
+
 CREATED, CHANGED, DELETED = 1, 2, 3
+_MAX_REMEMBERED = 2_000
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,8 @@ class Change:
     ignored: bool = False
     # With CHANGED: it may have been missing, then or meanwhile, so a look-up of it may have failed.
     maybe_new: bool = False
+    # It took the place of a name that this disk takes for the same, as Price.ts does of price.ts.
+    respelled: bool = False
 
 
 Changes = dict[str, Change]
@@ -36,10 +42,27 @@ class Untold:
         if earlier and change.kind != DELETED:
             maybe_new = existed and (earlier.kind == DELETED or earlier.maybe_new or change.maybe_new)
             change = replace(change, kind=CHANGED if existed else CREATED, maybe_new=maybe_new)
-        self._changes[path] = change
+        self._changes[path] = replace(change, respelled=True) if earlier and earlier.respelled else change
 
     def take(self, most: int | None = None) -> Changes:
         taken = dict(islice(self._changes.items(), most))
         for path in taken:
             del self._changes[path], self._existed[path]
         return taken
+
+
+class FormerNames:
+    """The paths that were removed last, on a disk that ignores letter case."""
+
+    def __init__(self) -> None:
+        self._paths: OrderedDict[str, str] = OrderedDict()
+
+    def note(self, path: str, change: Change) -> Change:
+        """Returns the change, marked if it brings one of them back in another spelling."""
+        if change.kind == DELETED:
+            self._paths[folded(path)] = path
+            if len(self._paths) > _MAX_REMEMBERED:
+                self._paths.popitem(last=False)
+        elif self._paths.pop(folded(path), path) != path:
+            return replace(change, respelled=True)
+        return change

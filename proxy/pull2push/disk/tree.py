@@ -21,7 +21,7 @@ from pull2push.disk.changes import CREATED as CREATED
 from pull2push.disk.changes import DELETED as DELETED
 from pull2push.disk.changes import Change as Change
 from pull2push.disk.changes import Changes as Changes
-from pull2push.disk.changes import Untold
+from pull2push.disk.changes import FormerNames, Untold
 from pull2push.disk.ignore import Repository, installed
 from pull2push.disk.listing import Area, Listing, names_in, subfolders
 from pull2push.disk.marks import FOLDER
@@ -56,6 +56,7 @@ class Tree:
         self._too_large: set[str] = set()
         self._packages = WorkspaceLinks(root)
         self._spare = {Area.OWN: MAX_ENTRIES, Area.LINKED: _LINKED_ENTRIES, Area.IGNORED: _IGNORED_AT_FIRST}
+        self._former = FormerNames()
         self._folds = self._built = False
 
     # Reading
@@ -342,7 +343,7 @@ class Tree:
             yield from self._record(parent, above, name, None, silent=True)
 
     def _report(self, path: str, change: Change) -> None:
-        self.untold.add(path, change)
+        self.untold.add(path, self._former.note(path, change) if self._folds else change)
         if change.kind == CREATED or change.maybe_new or path.endswith("package.json"):
             for other in self._packages.other_names(path):
                 self.untold.add(other, replace(change, ignored=True))
