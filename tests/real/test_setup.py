@@ -6,17 +6,21 @@ import shutil
 import signal
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 
 from pull2push.clients.claude.install import Claude
 from pull2push.clients.codex.install import Codex
+from pull2push.config.write import replace
 from pull2push.install.bundled import PLUGIN, SAMPLE
 from pull2push.install.marketplace import Registration
 from tests.support import claude, clients, codex
 
 CLAUDE_SETTINGS = b'\xef\xbb\xbf{\r\n\t"own": "caf\xc3\xa9",\r\n\t"model": "opus"\r\n}\r\n'
 CODEX_SETTINGS = b'# mine\r\nmodel = "gpt-5.5" # too\r\n\r\n[mcp_servers.own]\r\ncommand = "own"\r\n'
+FIRST_RELEASE = Path(__file__).parents[2] / "fixtures" / "release-0.1"
+TRUSTED_THEN = '[servers.own]\ncommand = ["own-server", "--stdio"]\nfiles = ["*.own"]\n'
 
 
 @pytest.fixture
@@ -281,3 +285,38 @@ def test_a_plugin_installed_by_hand_is_not_replaced(home):
     assert "codex plugin marketplace remove pull2push" in result.stderr
     pull2push(home, "uninstall", "-y")
     assert (settings(home), own_files(home)) == (before, [])
+
+
+@pytest.mark.large
+@pytest.mark.skipif(sys.platform == "win32", reason="the stored paths are those of Linux")
+def test_an_installation_of_the_first_release_works_upgrades_and_is_undone(tmp_path):
+    home = clients.Home(tmp_path / "home", claude.executable(), codex.executable())
+    (home.claude / "settings.json").write_bytes(CLAUDE_SETTINGS)
+    (home.codex / "config.toml").write_bytes(CODEX_SETTINGS)
+    for path, content in files(FIRST_RELEASE).items():
+        text = content.decode().replace("/home/user", str(home.path)).replace("/python", sys.executable)
+        if path.suffix != ".md":
+            replace(str(home.own / path.relative_to(FIRST_RELEASE)), text.encode())
+    for program, verb in (("claude", "install"), ("codex", "add")):
+        home.run(program, "plugin", "marketplace", "add", home.own / f"plugin-{program}")
+        home.run(program, "plugin", verb, "pull2push@pull2push")
+    codex.approve_hooks(home)
+    project = home.path / "project"
+    (project / ".git").mkdir(parents=True)
+    (project / "pull2push.toml").write_text(TRUSTED_THEN)
+
+    try:
+        for client in (claude, codex):
+            assert_an_edits_error_reaches(home, client)
+        shown = pull2push(home, "doctor", cwd=project, check=False).stdout
+        assert shown.count("the plugin is out of date") == 2
+        assert f"{project} is trusted" in shown
+        assert "typescript, ruff, own" in shown
+        assert pull2push(home, "setup", "-y").stdout.count("update the plugin") == 2
+        codex.approve_hooks(home)
+        assert failures(home) == []
+    finally:
+        pull2push(home, "uninstall", "-y")
+    assert settings(home) == (CLAUDE_SETTINGS, CODEX_SETTINGS)
+    assert (home.own / "pull2push.toml").read_text() == '# mine\nseverity = "error"\n'
+    assert sorted(own_files(home)) == ["pull2push.toml", "trust.json"]
