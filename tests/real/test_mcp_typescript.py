@@ -60,8 +60,10 @@ def test_long_answers_are_cut_and_counted(world, client):
     assert len(places(text)) == 5 and "77 references" in text and "72 more in 3 files" in text
 
 
-def test_each_way_to_name_a_place(client):
+def test_each_way_to_name_a_place(world, client):
     cube = ["src/shapes.ts:6:14"]
+    world.write({"src/fee.ts": "\nexport const fee = 1;\n", "src/pay.ts": 'import { fee } from "./fee";\n'})
+    assert places(client.use("definition", file="src/pay.ts", symbol="fee")) == ["src/fee.ts:2:14"]
     assert places(client.use("definition", symbol="Cube")) == cube
     assert places(client.use("definition", file="src/use.ts", symbol="Cube")) == cube
     assert places(client.use("definition", file="src/use.ts", symbol="Cube", line=2)) == cube

@@ -103,7 +103,14 @@ async def in_file(call: Call, backend: DiskBackend, path: str) -> Spot:
         others = dict.fromkeys(str(use.line + 1) for use in islice(_uses(call, path, name, everywhere), 10))
         hint = f"It is on line {', '.join(others)}." if others else "Call `symbols` for the file's outline."
         raise UserError(f"{name!r} is not in {where}. {hint}")
+    # A module is often named after what it exports.
+    found = [at for at in found if not _is_in_a_path(call, at)] or found
     return await _single(call, [Place(backend, at) for at in found])
+
+
+def _is_in_a_path(call: Call, at: Spot) -> bool:
+    line, column = render.source(call, at)
+    return line[:column].endswith(("/", '"', "'"))
 
 
 def line_number(call: Call, path: str, key: str) -> int | None:
