@@ -1,7 +1,10 @@
 """The real Gemini CLI, Qwen Code, Copilot CLI, opencode, Kilo and pi, set up from an installed wheel."""
 
+import shutil
+
 import pytest
 
+from pull2push.install.bundled import PLUGIN
 from tests.support import agents, clients, package
 from tests.support.agents import END
 
@@ -52,7 +55,7 @@ def test_from_setup_to_uninstall(world, command, name):
         agent.edit(price, "return cents", "return inEdited"),
         agent.edit(price, "cents: number", "cents: Set<string>"),
         agent.shell("echo 'byShell;' >> notes.ts; exit 3"),
-        agent.mcp("hover", file=str(world.root / "cart.ts"), symbol="price"),
+        agent.mcp("hover", file=str(price), symbol="price"),
         END,
     ]
     seen = agent.run(home, world.root, steps)
@@ -69,6 +72,48 @@ def test_from_setup_to_uninstall(world, command, name):
     home.run("pull2push", "uninstall", "-y")
     left = snapshot(home)
     assert {path for path, content in used.items() if content and left.get(path) != content} == added
+
+
+@pytest.mark.parametrize("beside_its_own", [False, True])
+@pytest.mark.parametrize("name", ["qwen", "copilot"])
+def test_an_agent_that_loads_claude_codes_plugin_is_told_once(world, command, name, beside_its_own):
+    agent = agents.ALL[name]()
+    move_in(world, command, agent)
+    plugin = shutil.copytree(PLUGIN, world.folder / "plugin")
+    # Under another name, so that Qwen Code takes it beside ours, and with the `args` of the first release.
+    for manifest in (plugin / ".claude-plugin").iterdir():
+        manifest.write_text(manifest.read_text().replace('"pull2push"', '"borrowed"'))
+    hooks = plugin / "hooks/hooks.json"
+    hooks.write_text(hooks.read_text().replace('"pull2push hook"', '"pull2push", "args": ["hook"]'))
+    if name == "qwen":
+        world.home.run("qwen", "extensions", "install", f"{plugin}:borrowed", "--consent")
+    else:
+        world.home.run("copilot", "plugin", "install", plugin, env={"COPILOT_OFFLINE": "true"})
+    if beside_its_own:
+        world.home.run("pull2push", "setup", "-y")
+
+    seen = agent.run(world.home, world.root, [agent.shell("echo 'byShell;' >> notes.ts")])
+    assert not any("usage" in text for text in seen)
+    # Copilot CLI has no PostToolBatch, so that plugin alone reaches it only at the end of the turn.
+    after_step = [SHELL] * (beside_its_own or name == "qwen")
+    assert list(map(marks, seen)) == [after_step, [SHELL]], seen
+
+
+def test_cline_with_the_hooks_of_the_manual(world, command):
+    agent, price = agents.Cline(), world.root / "price.ts"
+    move_in(world, command, agent)
+    for event in ("TaskStart", "PreToolUse", "PostToolUse"):
+        hook = world.home.path / ".cline/hooks" / event
+        hook.parent.mkdir(parents=True, exist_ok=True)
+        hook.write_text("#!/bin/sh\nexec pull2push hook\n")
+        hook.chmod(0o755)
+    steps = [
+        agent.read(price),
+        agent.edit(price, "cents: number", "cents: Set<string>"),
+        agent.shell("echo 'byShell;' >> notes.ts; exit 3"),
+    ]
+    seen = agent.run(world.home, world.root, steps)
+    assert list(map(marks, seen)) == [[], [CALLER], [SHELL]], seen
 
 
 def test_two_agents_in_one_checkout_share_a_backend_and_hear_only_their_own(world, command):

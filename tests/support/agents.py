@@ -177,7 +177,7 @@ class Opencode(Agent):
 
 
 class Kilo(Opencode):
-    name, package, native = "kilo", "@kilocode/cli@7.8.1", "@kilocode/cli-*/bin/kilo"
+    name, package, native = "kilo", "@kilocode/cli@7.7.9", "@kilocode/cli-*/bin/kilo"
 
 
 class Pi(Agent):
@@ -203,6 +203,29 @@ class Pi(Agent):
         return f"mcp__pull2push__{tool}", arguments
 
 
+class Cline(Agent):
+    name, package, native = "cline", "cline@3.0.76", "@cline/cli-*/bin/cline"
+
+    def play(self, home, project, url, _):
+        env = {"CLINE_NO_AUTO_UPDATE": "1"}
+        provider = ["-p", "openai-compatible", "-k", "dummy", "-m", "scripted", "-b", f"{url}/v1"]
+        home.run("cline", "auth", *provider, env=env)
+        try:
+            home.run("cline", "--act", "--auto-approve", "true", "go on", cwd=project, env=env)
+        finally:
+            home.run("cline", "hub", "stop", env=env, check=False)
+
+    def read(self, path):
+        return "read_files", {"files": [{"path": str(path)}]}
+
+    def edit(self, path, old, new):
+        return "editor", {"path": str(path), "old_text": old, "new_text": new}
+
+    def shell(self, command):
+        return "run_commands", {"commands": [command]}
+
+
+# Those that `setup` installs into.
 ALL = {kind.name: kind for kind in (Gemini, Qwen, Copilot, Opencode, Kilo, Pi)}
 
 

@@ -1,8 +1,8 @@
 from collections.abc import Mapping
 
-from pull2push.agent.events import Answer
+from pull2push.agent.events import Answer, Event, Moment
 from pull2push.clients.adapter import Adapter
-from pull2push.clients.tools import Tools
+from pull2push.clients.tools import Tools, text
 from pull2push.wire.messages import Json
 
 
@@ -25,6 +25,13 @@ class VsCode(Adapter):
     def recognises(self, fields: Json, env: Mapping[str, str]) -> bool:
         # It runs the hooks of Copilot CLI and of Claude Code. The latter sends no time.
         return "timestamp" in fields and any(name.startswith("VSCODE_") for name in env)
+
+    def event_name(self, fields: Json) -> str:
+        # Its first versions with hooks spell this and the session in camel case.
+        return text(fields, "hook_event_name", "hookEventName")
+
+    def begin(self, moment: Moment, fields: Json) -> Event | None:
+        return super().begin(moment, fields | {"session_id": text(fields, "session_id", "sessionId")})
 
     def output(self, event_name: str, answer: Answer) -> Json:
         if answer.carry_on and event_name == "Stop":
