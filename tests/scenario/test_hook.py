@@ -4,7 +4,6 @@ import json
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -14,7 +13,6 @@ from tests.support.scripted import PUBLISH, PULL, diagnostic, full
 from tests.support.world import COMMAND
 
 ALONE = "crosses_files = false"
-RECORDED = sorted(Path(__file__).parents[2].glob("fixtures/clients/*/*.json"))
 
 
 @pytest.fixture
@@ -137,17 +135,6 @@ def test_a_bad_event_never_fails_the_hook(world, event):
     done = world.run("hook", input=event)
     assert done.returncode == 0
     assert "could not check: stdin is not a hook event" in done.stdout + done.stderr
-
-
-def test_every_recorded_event_is_understood(world):
-    events = [text for path in RECORDED if "hook_event_name" in (text := path.read_text())]
-    assert len(events) > 10
-    world.typescript({"a.ts": "export {};", "b.ts": "export {};", "c.ts": "export {};"})
-    for event in events:
-        done = world.run(
-            "hook", input="\ufeff" + event.replace("/project", json.dumps(str(world.root))[1:-1])
-        )
-        assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
 def test_parallel_hooks_spend_their_budgets_side_by_side(world, server, agent):

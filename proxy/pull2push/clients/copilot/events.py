@@ -24,7 +24,8 @@ class Copilot(Adapter):
     start_variable, session_variable = "COPILOT_PROJECT_DIR", "COPILOT_AGENT_SESSION_ID"
 
     def recognises(self, fields: Json, env: Mapping[str, str]) -> bool:
-        return "timestamp" in fields and (self.start_variable in env or "tool_result" in fields)
+        is_timed = "timestamp" in fields and "hook_event_name" in fields
+        return is_timed and (self.start_variable in env or "tool_result" in fields)
 
     def begin(self, moment: Moment, fields: Json) -> Event | None:
         # A delegated agent has a session and a `Stop` of its own.
