@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -14,6 +16,7 @@ settings.register_profile("long", max_examples=3000, derandomize=False, **_COMMO
 
 def pytest_addoption(parser):
     parser.addoption("--large", action="store_true", help="also run the tests that are marked as large")
+    parser.addoption("--watcher", choices=["events", "polling"], help="watch the disk without inotify")
     parser.addoption(
         "--long", action="store_true", help="run property and model tests 30 times as long, with new seeds"
     )
@@ -24,6 +27,8 @@ def pytest_configure(config):
     settings.load_profile("long" if config.getoption("--long") else "quick")
     if config.getoption("--long"):
         config.option.timeout = 0
+    if watcher := config.getoption("--watcher"):
+        os.environ["PULL2PUSH_WATCHER"] = watcher
 
 
 def pytest_collection_modifyitems(config, items):

@@ -14,9 +14,9 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.12", "3.13"]
+        python: ["3.11", "3.12", "3.13", "3.14"]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 40
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
         with:
@@ -30,7 +30,9 @@ jobs:
       - if: runner.os == 'Linux'
         name: Let Codex's sandbox make a user namespace
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - if: runner.os == 'Linux'
+      - if: runner.os == 'Linux' && matrix.python == '3.11'
+        uses: mamba-org/setup-micromamba@v2
+      - if: runner.os == 'Linux' && matrix.python == '3.11'
         run: .ci/run
-      - if: runner.os != 'Linux'
+      - if: runner.os != 'Linux' || matrix.python != '3.11'
         run: python tests/run.py

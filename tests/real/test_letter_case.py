@@ -1,5 +1,7 @@
 """On a disk that ignores letter case, as those of Windows and macOS do, a file has one identity."""
 
+import os
+
 import pytest
 
 from pull2push.disk import files
@@ -23,9 +25,7 @@ def importer(name):
 
 
 def rename(world, old, new):
-    """Wine takes a change of case alone for no change."""
-    (world.root / old).rename(world.root / "moving")
-    (world.root / "moving").rename(world.root / new)
+    os.rename(world.root / old, world.root / new)
 
 
 def test_a_file_is_renamed_in_its_case_alone(world):
@@ -45,7 +45,7 @@ def test_a_folder_is_renamed_in_its_case_alone(world):
     agent.read("src/price.ts")
     rename(world, "src", "Src")
     assert agent.shell() + agent.stop() == ""
-    assert places(agent.shell({"Src/price.ts": BROKEN})) == ["Src/cart.ts:2:9"]
+    assert places(agent.shell({"Src/price.ts": BROKEN}) + agent.stop()) == ["Src/cart.ts:2:9"]
 
 
 def test_an_error_is_listed_under_the_new_name_only(world):

@@ -19,6 +19,7 @@ _DEAD_END = socket.socket()
 _DEAD_END.bind(("127.0.0.1", 0))
 atexit.register(_DEAD_END.close)
 _AGENTS = ("claude", "codex", "gemini", "qwen", "copilot", "opencode", "kilo", "pi")
+_INHERITED = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "PULL2PUSH_WATCHER")
 _HOLDING_TEXT = ("text", "content", "output", "parts", "functionResponse", "response", "error")
 
 
@@ -33,7 +34,7 @@ class Home:
         system = [folder for folder in os.get_exec_path() if not _has_client(folder)]
         folders = [*(client.parent for client in clients), Path(sys.executable).parent, *system]
         self.env = {
-            **{name: os.environ[name] for name in ("SYSTEMROOT", "COMSPEC", "PATHEXT") if name in os.environ},
+            **{name: os.environ[name] for name in _INHERITED if name in os.environ},
             "PATH": os.pathsep.join(map(str, folders)),
             "HOME": str(self.path),
             "USERPROFILE": str(self.path),

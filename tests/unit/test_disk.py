@@ -130,6 +130,23 @@ def test_a_changed_gitignore_applies(tmp_path):
     watching(tmp_path, MODES[-1], scenario)
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_gits_other_ignore_files_apply(world, monkeypatch):
+    async def scenario(disk):
+        world.write(dict.fromkeys(["own/a.ts", "local/a.ts", "global/a.ts", "later/a.ts"], ""))
+        world.write({".git/info/exclude": "local\nlater\n"})
+        await disk.catch_up()
+        assert list(disk.tree.files(bool)) == [str(world.root / "own" / "a.ts")]
+
+    for name, value in world.home.env.items():
+        monkeypatch.setenv(name, value)
+    world.git("init", "-q")
+    world.write({".git/info/exclude": "local\n"})
+    write(world.home.path / "my rules", "global/\n")
+    world.git("config", "--global", "core.excludesFile", "~/my rules")
+    watching(world.root, "polling", scenario)
+
+
 def test_a_file_that_git_ignored_is_not_called_new(tmp_path):
     async def scenario(disk):
         seen = {}

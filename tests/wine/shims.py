@@ -2,10 +2,12 @@
 
 import _overlapped
 import ctypes
+import os
 
 from psutil import _psutil_windows
 
 _QUERY_LIMITED_INFORMATION = 0x1000
+_rename = os.rename
 _connect_pipe, _connected = _overlapped.ConnectPipe, set()
 
 
@@ -26,4 +28,12 @@ def connect_pipe(name):
     return _connect_pipe(name)
 
 
-_psutil_windows.proc_exe, _overlapped.ConnectPipe = executable_of, connect_pipe
+def rename(old, new):
+    """Wine takes a change of letter case alone for no change."""
+    if os.path.normcase(old) == os.path.normcase(new):
+        _rename(old, f"{old}~")
+        old = f"{old}~"
+    _rename(old, new)
+
+
+_psutil_windows.proc_exe, _overlapped.ConnectPipe, os.rename = executable_of, connect_pipe, rename

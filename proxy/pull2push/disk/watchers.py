@@ -22,6 +22,7 @@ _GATHER_SECONDS = 0.01
 _COLLECT_SECONDS, _RETRY_SECONDS = 0.1, 10
 # Windows and macOS drop events in a burst, and watchfiles does not pass on that they did.
 _BURST = 100
+_STEP_MS = 4
 _READ_BYTES = 8192
 
 
@@ -199,7 +200,7 @@ class SystemEvents(Watcher):
         if inode != self._inode or not (self._batches or time.monotonic() - self._failed < _RETRY_SECONDS):
             self._inode, self.lost, self.name = inode, True, "system events"
             self._batches = watch(
-                self._real, watch_filter=None, step=10, debounce=20, rust_timeout=1, yield_on_timeout=True,
+                self._real, watch_filter=None, step=_STEP_MS, debounce=4 * _STEP_MS, rust_timeout=1, yield_on_timeout=True,
                 force_polling=False, ignore_permission_denied=True,
             )  # fmt: skip
         try:
