@@ -8,12 +8,14 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 from enum import IntEnum
-from typing import Any, Generic, TypeVar
+from functools import cache
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import anyio
 import anyio.to_thread
 
 from pull2push.disk import files, marks
+from pull2push.disk.listing import names_in
 from pull2push.transport.log import log
 from pull2push.wire.uris import inside
 
@@ -158,14 +160,21 @@ class Inotify(Watcher):
         self._queue.close()
 
 
+class _Event(NamedTuple):
+    real_folder: str
+    name: str
+    is_write: bool
+
+
 class SystemEvents(Watcher):
     """FSEvents or ReadDirectoryChangesW, through watchfiles. They cover the root, and come a little late."""
 
     def __init__(self, root: str) -> None:
         super().__init__()
+        self.name = "system events"
         self._root, self._folders = root, _Spellings[str]()
         self._real = files.real(root)  # macOS names paths this way, whichever way it was asked
-        self._arrived: list[tuple[Any, str]] = []
+        self._arrived: list[_Event] = []
         self._collecting = anyio.Lock()
         self._batches: Iterator[set[tuple[Any, str]]] | None = None
         self._inode: int | None = None
@@ -192,40 +201,50 @@ class SystemEvents(Watcher):
                 events = await anyio.to_thread.run_sync(self._collect)
                 self._arrived += events
 
-    def _collect(self) -> list[tuple[Any, str]]:
+    def _collect(self) -> list[_Event]:
         """The events since the last call, and those of the next few milliseconds. Blocks."""
+        self._renew()
+        try:
+            batch = next(self._batches) if self._batches else set()
+        except (OSError, RuntimeError) as error:
+            batch, self._batches, self._failed = set(), None, time.monotonic()
+            self.give_up(self._root, error)
+        if any(path == self._real and change.name == "deleted" for change, path in batch):
+            self._batches = None  # a new root can have the old one's inode
+        if self._batches is None or len(batch) >= _BURST:
+            self.lost = True
+        real = cache(files.real)  # a folder that links lead to can be reported under any of its paths
+        return [
+            _Event(real(os.path.dirname(path)), os.path.basename(path), change.name == "modified")
+            for change, path in batch
+        ]
+
+    def _renew(self) -> None:
+        """Watch the folder that is the root now. Windows cannot finish removing one that is watched."""
         from watchfiles import watch
 
         inode = sight.info.st_ino if (sight := marks.look(self._real)) else None
-        if inode != self._inode or not (self._batches or time.monotonic() - self._failed < _RETRY_SECONDS):
+        may_retry = self._batches is None and time.monotonic() - self._failed >= _RETRY_SECONDS
+        if not names_in(self._real, 2):
+            self._batches = self._inode = None
+        elif inode != self._inode or may_retry:
             self._inode, self.lost, self.name = inode, True, "system events"
             self._batches = watch(
-                self._real, watch_filter=None, step=_STEP_MS, debounce=4 * _STEP_MS, rust_timeout=1, yield_on_timeout=True,
-                force_polling=False, ignore_permission_denied=True,
+                self._real, watch_filter=None, step=_STEP_MS, debounce=4 * _STEP_MS, rust_timeout=1,
+                yield_on_timeout=True, force_polling=False, ignore_permission_denied=True,
             )  # fmt: skip
-        try:
-            events = list(next(self._batches)) if self._batches else []
-        except (OSError, RuntimeError) as error:
-            events, self._batches, self._failed = [], None, time.monotonic()
-            self.give_up(self._root, error)
-        if any(path == self._real and change.name == "deleted" for change, path in events):
-            self._batches = None  # a new root can have the old one's inode
-        if self._batches is None or len(events) >= _BURST:
-            self.lost = True
-        return events
 
     def take(self) -> Iterator[Hints] | None:
         events, self._arrived = self._arrived, []
         parts = (events[start : start + _BURST] for start in range(0, len(events), _BURST))
         return map(self._parse, parts) if events else None
 
-    def _parse(self, events: list[tuple[Any, str]]) -> Hints:
+    def _parse(self, events: list[_Event]) -> Hints:
         hints: Hints = {}
-        for change, real in events:
-            hint = Hint.WRITTEN if change.name == "modified" else Hint.PLACED
-            parent, name = os.path.split(real)
-            for folder in self._folders.of.get(parent, ()):
-                path = os.path.join(folder, name)
+        for event in events:
+            hint = Hint.WRITTEN if event.is_write else Hint.PLACED
+            for folder in self._folders.of.get(event.real_folder, ()):
+                path = os.path.join(folder, event.name)
                 hints[path] = max(hint, hints.get(path, hint))
         return hints
 
