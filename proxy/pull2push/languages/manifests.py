@@ -1,0 +1,59 @@
+"""What the languages share in reading manifests, and in giving them to a checker."""
+
+import contextlib
+import os
+import re
+import tomllib
+from collections.abc import Iterable
+from typing import Any
+
+from pull2push.disk import files
+from pull2push.home import UserError
+from pull2push.impact.checker import Run
+from pull2push.impact.parts import Survey
+from pull2push.transport.process import Output
+from pull2push.wire.uris import inside
+
+# The keys of a server's table that can make it report otherwise than its command line.
+_ALTERING = {"command", "env", "root", "settings", "initialization_options", "agent_options"}
+
+
+def toml(path: str) -> dict[str, Any]:
+    """Empty if the file is missing or broken. Its checker says what is wrong with it."""
+    with contextlib.suppress(ValueError, RecursionError):
+        return tomllib.loads(files.read(path) or "")
+    return {}
+
+
+def escaped(path: str) -> str:
+    """The glob that matches this path."""
+    return re.sub(r"[\[{},*?]", r"[\g<0>]", path)
+
+
+def globs_below(survey: Survey, folders: Iterable[str], glob: str = "*") -> tuple[str, ...]:
+    return tuple(f"{escaped(survey.shown(folder))}/**/{glob}" for folder in folders)
+
+
+def nested(folder: str, folders: Iterable[str]) -> tuple[str, ...]:
+    return tuple(other for other in folders if other != folder and inside(folder, other))
+
+
+def is_altered(survey: Survey, server: str) -> bool:
+    """Whether the user set up this server in a way that its checker would not know of."""
+    tables = (layer["servers"].get(server, ()) for layer in survey.config.layers.values())
+    return any(map(_ALTERING.intersection, tables))
+
+
+def relocate(run: Run, manifests: Iterable[str]) -> None:
+    """In a copy of the project, make the absolute paths in these files lead into the copy."""
+    project, copy = (folder.replace(os.sep, "/") + "/" for folder in (run.project, run.root))
+    for path in map(run.at, manifests) if project != copy else ():
+        text = files.read(path) or ""
+        if project in text and copy not in text and inside(run.root, os.path.realpath(path)):
+            with open(path, "w", encoding="utf-8", newline="") as file:
+                file.write(text.replace(project, copy))
+
+
+def failure(name: str, output: Output, said: str | None = None) -> UserError:
+    words = " ".join((f"{output.stdout} {output.stderr}" if said is None else said).split())
+    return UserError(f"{name} exited with {output.code}: {words[-400:] or 'it printed nothing'}")

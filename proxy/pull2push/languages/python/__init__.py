@@ -1,0 +1,1 @@
+"""Python: its environments, its type checkers and their servers."""

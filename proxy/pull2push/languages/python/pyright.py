@@ -1,0 +1,134 @@
+"""pyright and basedpyright."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import anyio.to_thread
+
+from pull2push.core.globs import matches
+from pull2push.disk import files
+from pull2push.impact.checker import Run, Verdict
+from pull2push.languages.manifests import failure, toml
+from pull2push.languages.python.checker import SEVERITIES, PythonChecker
+from pull2push.languages.python.notebook import Notebook
+from pull2push.wire.messages import BAD_SHAPE, Json
+
+_ALWAYS_EXCLUDED = ("node_modules", "__pycache__")
+_MAX_EXTENDED = 10
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The files that it is configured to check. Its output does not name them, and its server ignores this."""
+
+    # Globs for absolute paths.
+    included: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()
+    baseline: str = ""
+
+    def holds(self, path: str) -> bool:
+        return matches(self.included, path) and not matches(self.excluded, path)
+
+
+def scope(folder: str, name: str, escaped: str) -> Scope:
+    """`escaped` is the folder as a glob."""
+    settings = _settings(folder, name)
+
+    def globs(key: str, *default: str) -> tuple[str, ...]:
+        given = settings.get(key) if isinstance(settings.get(key), list) else None
+        paths = (os.path.normpath(os.path.join(escaped, str(each))) for each in given or default)
+        return tuple(glob for path in paths for glob in (path, f"{path}/**"))
+
+    baseline = os.path.join(folder, str(settings.get("baselineFile") or ".basedpyright/baseline.json"))
+    return Scope(globs("include", "."), globs("exclude", "**/.*") + globs("ignore"), baseline)
+
+
+def _settings(folder: str, name: str) -> dict[str, Any]:
+    from pull2push.languages.typescript.links import json_value
+
+    path = os.path.join(folder, "pyrightconfig.json")
+    path = path if os.path.isfile(path) else os.path.join(folder, "pyproject.toml")
+    settings: dict[str, Any] = {}
+    for _ in range(_MAX_EXTENDED):
+        tools = toml(path).get("tool", {}) if path.endswith(".toml") else {name: json_value(files.read(path) or "")}
+        own = tools.get(name) or tools.get("pyright") or {}
+        settings = own | settings
+        if not isinstance(own.get("extends"), str):
+            break
+        path = os.path.join(os.path.dirname(path), own["extends"])
+    return settings
+
+
+@dataclass(frozen=True)
+class Pyright(PythonChecker):
+    name = "pyright"
+    suffixes = (".py", ".pyi")
+    scope: Scope = Scope()
+
+    def admits(self, path: str, item: Json) -> bool:
+        return self.scope.holds(path)
+
+    def options(self, run: Run) -> list[str]:
+        return ["--pythonpath", self.environment.python] if self.environment else []
+
+    async def judge(self, run: Run) -> Verdict:
+        # The package from PyPI would ask for a newer version each time.
+        quiet = {"PYRIGHT_PYTHON_IGNORE_WARNINGS": "1"}
+        output = await self.execute(run, "--outputjson", *self.options(run), env=quiet)
+
+        def read() -> Verdict:
+            # That package also prints what it installs.
+            report = json.loads(output.stdout[output.stdout.index("{\n") :])
+            notebook, found = cache(Notebook), []
+            for each in report["generalDiagnostics"]:
+                cell = notebook(each["file"]).number_of(each["cell"]) if "cell" in each else 0
+                found.append((each["file"], cell, self._diagnostic(each)))
+            verdict = self.verdict(run, self._sources(run), found)
+            verdict.encoding = "utf-16"
+            return verdict
+
+        try:
+            if output.code in (0, 1):
+                return await anyio.to_thread.run_sync(read)
+        except BAD_SHAPE:
+            pass
+        raise failure(self.name, output, output.stderr or output.stdout)
+
+    def _diagnostic(self, found: Json) -> Json:
+        start = {"line": 0, "character": 0}
+        return {
+            "range": found.get("range") or {"start": start, "end": start},
+            "severity": SEVERITIES.get(found["severity"], 3),
+            "source": self.name,
+            "message": found["message"],
+            **({"code": found["rule"]} if "rule" in found else {}),
+        }
+
+    def _sources(self, run: Run) -> Iterator[str]:
+        top = run.at(self.folder)
+        for folder, folders, names in os.walk(top):
+            home = self.folder + folder[len(top) :]
+            if "pyvenv.cfg" in names or matches(self.scope.excluded, home):
+                folders[:] = names[:] = []
+            folders[:] = [name for name in folders if name not in _ALWAYS_EXCLUDED]
+            for name in names:
+                if name.endswith(self.suffixes) and self.scope.holds(os.path.join(home, name)):
+                    yield os.path.join(folder, name)
+
+
+@dataclass(frozen=True)
+class Basedpyright(Pyright):
+    name = "basedpyright"
+    suffixes = (".py", ".pyi", ".ipynb")
+
+    def options(self, run: Run) -> list[str]:
+        options = super().options(run)
+        # It rewrites its baseline when an error in there has gone.
+        if run.cache and os.path.isfile(baseline := run.at(self.scope.baseline)):
+            options += ["--baselinefile", shutil.copyfile(baseline, os.path.join(run.cache, "baseline.json"))]
+        return options
