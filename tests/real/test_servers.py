@@ -1,6 +1,7 @@
 """Each real server other than TypeScript 7, through `lsp`, `hook` and `check`."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from pull2push.install.bundled import PLUGIN
 from tests.support import claude, clients, samples
 from tests.support.peer import wait_until
-from tests.support.samples import SAMPLES, files_in
+from tests.support.samples import MORE_SAMPLES, SAMPLES, files_in
 
 
 def problems(client, name, number):
@@ -88,6 +89,27 @@ def test_the_hook_after_a_read(world, name):
     assert sample.file in sure(agent.shell({sample.library: None}))
     assert "fixed, none still there" in agent.shell({sample.library: library})
     assert files_in(world.run("check", "--all").stdout) == [sample.file]
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("name", MORE_SAMPLES)
+def test_a_further_server_from_a_cold_start(world, name):
+    sample = samples.install(world, name)
+    world.configure(enable=[name], cold_budget_seconds=100)
+    agent = world.agent().start()
+    assert sure(agent.shell({sample.file: sample.broken})) == [sample.file]
+    assert "1 fixed, none" in agent.shell({sample.file: sample.reworded})
+    if sample.library:
+        text = agent.shell({sample.library: sample.changed_library})
+        assert sure(text) == sorted([sample.caller, sample.file])
+        assert "2 fixed, none" in agent.shell({sample.library: sample.others[sample.library]})
+    clean = "".join(
+        line for line in sample.text.splitlines(True) if not re.search("old|absent|debugger", line)
+    )
+    world.write({sample.file: clean})
+    done = world.run("check", sample.file)
+    assert (done.returncode, files_in(done.stdout)) == (0, []), done.stderr
+    assert world.git("status", "--porcelain", "--ignored") == f" M {sample.file}\n"
 
 
 def test_ty_finds_a_caller_that_does_not_name_the_changed_module(world):

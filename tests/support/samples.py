@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tests.support import servers
 
@@ -129,6 +129,51 @@ SAMPLES = {
     ),
 }
 
+_LINTED = Sample("main.js", "javascript", 'debugger;\nconsole.log("one");\n', "debugger;\n", ("one", "two"))
+# Their tests are marked as large.
+MORE_SAMPLES = {
+    "basedpyright": replace(
+        _PYTHON, others=_PYTHON.others | {"pyrightconfig.json": '{"typeCheckingMode": "basic"}'}
+    ),
+    "pyrefly": replace(_PYTHON, others=_PYTHON.others | {"pyrefly.toml": ""}),
+    "zuban": _PYTHON,
+    "biome": replace(_LINTED, others={"biome.json": "{}"}),
+    "oxlint": replace(_LINTED, others={".oxlintrc.json": "{}"}),
+    "yaml": Sample("a.yaml", "yaml", "old: 1\nold: 2\nword: one\n", "word: 3\n", ("one", "two")),
+    "tombi": Sample("a.toml", "toml", 'old = 1\nold = 2\nword = "one"\n', "word = 3\n", ("one", "two")),
+    "bash": Sample("a.sh", "shellscript", "#!/bin/sh\nold=1\necho one\n", "new=2\n", ("one", "two")),
+    "intelephense": Sample(
+        "main.php",
+        "php",
+        "<?php\nabsent();\nprice(1);\necho 'one';\n",
+        "missing();\n",
+        ("one", "two"),
+        {
+            "composer.json": "{}",
+            "price.php": "<?php\nfunction price($cents) { return $cents; }\n",
+            "cart.php": "<?php\nprice(2);\n",
+        },
+        "price.php",
+        "<?php\nfunction price($cents, $tax) { return $cents + $tax; }\n",
+        "cart.php",
+    ),
+    "lua": Sample("main.lua", "lua", 'absent("one")\n', "missing()\n", ("one", "two"), {".luarc.json": "{}"}),
+    "jdtls": Sample(
+        "Main.java",
+        "java",
+        'class Main { String old = 1; }\nclass Total { int total = Price.of(1); String word = "one"; }\n',
+        "class Fresh { int fresh = missing; }\n",
+        ("one", "two"),
+        {
+            "Price.java": "class Price { static int of(int cents) { return cents; } }\n",
+            "Cart.java": "class Cart { int total = Price.of(2); }\n",
+        },
+        "Price.java",
+        "class Price { static int of(String cents) { return 1; } }\n",
+        "Cart.java",
+    ),
+}
+
 
 def files_in(text):
     """The file of each diagnostic in a report."""
@@ -143,7 +188,7 @@ def find(world, name):
 
 def install(world, name):
     """Make the world's project this server's sample, with that server enabled and the project trusted."""
-    sample = SAMPLES[name]
+    sample = (SAMPLES | MORE_SAMPLES)[name]
     find(world, name)
     world.write({sample.file: sample.text, ".gitignore": "node_modules\n"} | sample.others)
     if name in ("eslint", "typescript-language-server"):

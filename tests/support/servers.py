@@ -19,6 +19,7 @@ from tests.support.npm import TOOLS
 # Tests replace HOME and PATH, and the installers need the real ones.
 _ENVIRONMENT = dict(os.environ)
 
+SCRIPTS = "Scripts" if sys.platform == "win32" else "bin"
 PYPI = ["ty==1.5.0", "ruff==0.17.8"]
 NPM = [
     "pyright@1.1.414",
@@ -28,6 +29,16 @@ NPM = [
     "eslint@10.17.0",
 ]
 CONDA = ["gopls=0.20.0", "go-nocgo=1.26.3"]
+# Only tests that are marked as large use these.
+MORE_PYPI = ["basedpyright==1.40.2", "pyrefly==1.5.3", "zuban==0.11.1", "tombi==1.11.3"]
+MORE_NPM = [
+    "@biomejs/biome@2.6.12",
+    "oxlint@1.100.0",
+    "bash-language-server@5.8.1",
+    "yaml-language-server@1.25.0",
+    "intelephense@1.18.5",
+]
+MORE_CONDA = ["jdtls=1.57.0", "lua-language-server=3.17.1", "shellcheck=0.11.0"]
 DEBIAN = ["clangd-19", "rust-web-analyzer", "rust-web-src", "cargo-web"]
 RUST_LIBRARY = "/usr/lib/rustlib/src/rust/library"
 RUST_ANALYZER = """#!/bin/sh
@@ -46,7 +57,15 @@ LARGE = {
 def path_for(name):
     """A PATH on which this preset's executable is found. Skips the test if a large server is missing."""
     if name in ("ty", "ruff"):
-        return _path(_installed("pypi", PYPI, _pip) / ("Scripts" if sys.platform == "win32" else "bin"))
+        return _path(_installed("pypi", PYPI, _pip) / SCRIPTS)
+    if name in ("basedpyright", "pyrefly", "zuban", "tombi"):
+        return _path(_installed("more-pypi", MORE_PYPI, _pip) / SCRIPTS)
+    if name in ("biome", "oxlint", "yaml", "intelephense"):
+        return _path(npm.install("more-npm", *MORE_NPM) / "node_modules" / ".bin")
+    if name in ("jdtls", "lua", "bash"):
+        if not shutil.which("micromamba", path=_ENVIRONMENT["PATH"]):
+            pytest.skip(f"{name} is installed with micromamba, which is missing")
+        return _path(_installed("more-conda", MORE_CONDA, _conda) / "bin", path_for("yaml"))
     if name in ("pyright", "typescript-language-server", "json", "css", "eslint"):
         return _path(node_modules() / ".bin")
     path = _path(TOOLS / "debian", TOOLS / "conda" / "bin")
@@ -90,7 +109,7 @@ def _run(program, *arguments):
 
 def _pip(folder, packages):
     _run(sys.executable, "-m", "venv", folder)
-    _run(str(folder / ("Scripts" if sys.platform == "win32" else "bin") / "pip"), "install", "-q", *packages)
+    _run(str(folder / SCRIPTS / "pip"), "install", "-q", "--no-compile", *packages)
 
 
 def _conda(folder, packages):

@@ -2,6 +2,7 @@ import pytest
 
 from pull2push.config.presets import PRESETS, for_command
 from pull2push.core.globs import first_invalid, matches
+from tests.support.samples import MORE_SAMPLES
 
 SAMPLES = {
     "typescript": "a.tsx",
@@ -19,6 +20,7 @@ SAMPLES = {
     "roslyn": "a.cs",
     "metals": "a.scala",
     "bsl": "a.bsl",
+    **{name: sample.file for name, sample in MORE_SAMPLES.items()},
 }
 
 
@@ -35,7 +37,9 @@ def test_each_preset_is_complete(name):
 
 def test_the_servers_that_run_project_code():
     marked = {name for name, server in PRESETS.items() if server.runs_project_code}
-    assert marked == {"typescript-language-server", "eslint", "rust-analyzer", "ruby-lsp", "roslyn", "metals"}
+    assert marked >= {"typescript-language-server", "eslint", "rust-analyzer", "ruby-lsp", "roslyn", "metals"}
+    assert marked >= {"basedpyright", "pyrefly", "oxlint", "jdtls", "lua"}
+    assert marked.isdisjoint({"typescript", "ty", "ruff", "pyright", "gopls", "clangd", "json", "css"})
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from pull2push.config.presets import for_command
 from pull2push.config.server import Server
 from pull2push.core.globs import matches
 from pull2push.home import UserError
+from pull2push.wire.messages import Json
 from pull2push.wire.uris import inside
 
 Dialects = Callable[[Server], Dialect]
@@ -73,7 +74,11 @@ class Launch:
         return self.resolve() or await self.dialect.install(self.server, self.root, self.client.env)
 
     def environment(self) -> dict[str, str]:
-        return launch.environment(self.server, self.root, self.client.env, trusted=self.trusted)
+        env = {**self.client.env, **self.dialect.variables(self.root, self.client.env, trusted=self.trusted)}
+        return launch.environment(self.server, self.root, env, trusted=self.trusted)
+
+    def sift(self, path: str, items: list[Json]) -> list[Json]:
+        return items and self.dialect.sift(path, items, self.client.env, trusted=self.trusted)
 
     def skipped(self) -> list[str]:
         notice = None if self.trusted else self.dialect.skipped(self.server, self.root, self.client.env)

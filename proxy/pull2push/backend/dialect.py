@@ -34,6 +34,10 @@ class Dialect:
         """For an untrusted project: a notice if it has an executable that trust would bring into use."""
         return launch.skipped(server, root, env)
 
+    def variables(self, root: str, env: Mapping[str, str], *, trusted: bool) -> Mapping[str, str]:
+        """Laid over the client's environment."""
+        return {}
+
     def default_settings(self, server: Server, client_options: Any) -> Json:
         return {}
 
@@ -58,6 +62,18 @@ class Dialect:
 
     def hear(self, process: ServerProcess, message: Message) -> None:
         """A notification from the server."""
+
+    def sift(self, path: str, items: list[Json], env: Mapping[str, str], *, trusted: bool) -> list[Json]:
+        """What it reported for a file, less what is known to be false."""
+        return items
+
+    def left_out(self, process: ServerProcess, path: str, items: list[Json]) -> str | None:
+        """Why this answer does not mean that it checked the file."""
+        return None
+
+    def changed_names(self, path: str, earlier: str | None, text: str | None) -> set[str] | None:
+        """The words by which other files use what changed in this one. None for its module's name. Blocks."""
+        return None
 
     def disk_changed(self, process: ServerProcess, documents: Mapping[str, Document]) -> None:
         """The server has been told of a change to a file that is not open."""

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import anyio
 
+from pull2push.backend.client import Launch
 from pull2push.backend.server_process import ServerProcess
 from pull2push.config.server import Server
 from pull2push.core.capabilities import PULL, ServerCapabilities
@@ -12,10 +13,17 @@ from pull2push.core.documents import Document
 from pull2push.core.reports import Report, Reports, validated
 from pull2push.core.schedule import AWAITED, EDITED, OTHER, Schedule
 from pull2push.home import UserError
-from pull2push.transport.link import Link
 from pull2push.transport.log import log
 from pull2push.transport.signal import Signal
-from pull2push.wire.messages import BAD_SHAPE, CANCELLED, CONTENT_MODIFIED, SERVER_CANCELLED, Json, RpcError
+from pull2push.wire.messages import (
+    BAD_SHAPE,
+    CANCELLED,
+    CONTENT_MODIFIED,
+    REQUEST_FAILED,
+    SERVER_CANCELLED,
+    Json,
+    RpcError,
+)
 from pull2push.wire.uris import to_key, to_uri
 
 PULL_SECONDS = 60
@@ -28,6 +36,7 @@ class Pulled(Protocol):
 
     documents: dict[str, Document]
     changed: Signal
+    launch: Launch
     pulls: bool
 
     @property
@@ -139,7 +148,8 @@ class Puller:
         if version is not None or not self.versions_pushes:
             self.unpushed.discard(key)
             self._pushed.add(key)
-        self.reports.pushed[key] = Report(validated(params.get("diagnostics") or []), version)
+        items = self._backend.launch.sift(key, validated(params.get("diagnostics") or []))
+        self.reports.pushed[key] = Report(items, version)
         if not document and not self.reports.pushed[key].items:
             del self.reports.pushed[key]
         self._backend.announce(key, params["uri"])
@@ -189,7 +199,7 @@ class Puller:
             with anyio.move_on_after(PULL_SECONDS) as scope:
                 self._running = key, lane, scope
                 try:
-                    cause = await self._pull(link, key)
+                    cause = await self._pull(process, key)
                     if link.closed:
                         self._interrupt()
                         return
@@ -215,7 +225,7 @@ class Puller:
                 self._backend.show_warning(f"could not get diagnostics for {key}: {cause}")
         self._failure = cause
 
-    async def _pull(self, link: Link, key: str) -> str | None:
+    async def _pull(self, process: ServerProcess, key: str) -> str | None:
         """Ask every provider. Returns the cause if one failed."""
         document = self._backend.documents.get(key)
         if document is None and not self._backend.server.pulls_unopened:
@@ -226,7 +236,7 @@ class Puller:
 
         async def ask(provider: str | None) -> None:
             try:
-                await self._ask(link, key, provider)
+                await self._ask(process, key, provider)
             except (RpcError, *BAD_SHAPE) as error:
                 causes.append(f"{self._backend.server.name} failed: {error}")
 
@@ -238,20 +248,20 @@ class Puller:
                     tasks.start_soon(ask, provider)
         return causes[0] if causes else None
 
-    async def _ask(self, link: Link, key: str, provider: str | None) -> None:
+    async def _ask(self, process: ServerProcess, key: str, provider: str | None) -> None:
         epoch, document = self.epoch, self._backend.documents.get(key)
         optional = {"identifier": provider, "previousResultId": self.reports.result_id(key, provider)}
         params: Json = {"textDocument": {"uri": document.uri if document else to_uri(key)}}
         params |= {name: value for name, value in optional.items() if value is not None}
         for delay in (*_RETRY_SECONDS, None):
             try:
-                reply = await link.call(PULL, params, Json | None) or {}
+                reply = await _report(process, params)
                 break
             except RpcError as error:
                 refused = isinstance(error.data, dict) and error.data.get("retriggerRequest") is False
                 # Any failure is tried once more, as the client is left with the list that it had.
                 passing = delay == 0 or error.code in (SERVER_CANCELLED, CONTENT_MODIFIED, CANCELLED)
-                if delay is None or refused or link.closed or not passing:
+                if delay is None or refused or process.closed or not passing:
                     raise
                 await anyio.sleep(delay)
         if epoch != self.epoch or document is not self._backend.documents.get(key):
@@ -263,6 +273,7 @@ class Puller:
             known = self._backend.documents.get(other)
             if other == key or report.get("kind") != "unchanged" or self.reports.result_id(other, provider):
                 origin = None if known or other == key else key
+                report = report | {"items": self._backend.launch.sift(other, report.get("items") or [])}
                 self.reports.take(other, provider, report, known.version if known else None, origin)
                 self._backend.announce(other)
 
@@ -270,3 +281,12 @@ class Puller:
         for key in list(keys):
             del self.reports.pulled[key]
             self._backend.announce(key)
+
+
+async def _report(process: ServerProcess, params: Json) -> Json:
+    """Null means clean, unless it comes with an error message: that is how ruby-lsp fails."""
+    process.complaint = None
+    reply: Json | None = await process.call(PULL, params, Json | None)
+    if reply is None and process.complaint:
+        raise RpcError(REQUEST_FAILED, process.complaint)
+    return reply or {}

@@ -78,7 +78,8 @@ class Readiness:
             return None
         for path in readable:
             if outcomes[path] == [] and not self._answers:
-                outcomes[path] = backend.reported(path)
+                items = backend.reported(path)
+                outcomes[path] = backend.dialect.left_out(self._process, path, items) or items
         return outcomes
 
     async def workspace(self) -> dict[str, Outcome] | None:
@@ -103,7 +104,8 @@ class Readiness:
             for provider in providers:
                 params = {"previousResultIds": previous} | ({"identifier": provider} if provider else {})
                 for report in (await self._process.call("workspace/diagnostic", params))["items"]:
-                    found.setdefault(to_key(report["uri"]), []).append(validated(report["items"]))
+                    path = to_key(report["uri"])
+                    found.setdefault(path, []).append(backend.launch.sift(path, validated(report["items"])))
             return {path: union(lists) for path, lists in found.items()}
         if wait.cancelled_caught:
             self._holds_pulls = True

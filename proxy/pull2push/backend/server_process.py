@@ -26,6 +26,8 @@ class ServerProcess:
         # still loads the project, and why all of its reports would be incomplete.
         self.loading = False
         self.fault: str | None = None
+        # The last error that it asked to have shown.
+        self.complaint: str | None = None
         self._attached: dict[type, Any] = {}
 
     @property

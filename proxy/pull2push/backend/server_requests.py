@@ -15,6 +15,7 @@ from pull2push.wire import messages
 from pull2push.wire.messages import BAD_SHAPE, Id, Json, Message, RpcError
 
 _CONFIGURATION_SECONDS = 3
+_SHOWING, _ERROR = ("window/showMessage", "window/showMessageRequest"), 1
 
 
 class ServerRequests:
@@ -40,6 +41,8 @@ class ServerRequests:
 
     def handle(self, message: Message) -> None:
         backend, id = self._backend, message.id
+        if message.method in _SHOWING and (shown := message.params(dict)).get("type") == _ERROR:
+            self._process.complaint = " ".join(str(shown.get("message")).split())[:400]
         if id is None:
             self._notification(message)
         elif message.method == "workspace/configuration":

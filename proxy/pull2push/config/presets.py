@@ -24,9 +24,11 @@ def _tables(name: str) -> dict[str, Any]:
 
 
 _EXTENSIONS = _tables("extensions.toml")
+_TABLES = _tables("presets.toml")
+_UNTRUSTED = {name: table.pop("untrusted", {}) for name, table in _TABLES.items()}
 PRESETS = {
     name: extended(Server(name, extensions=_EXTENSIONS.get(name, {})), table)
-    for name, table in _tables("presets.toml").items()
+    for name, table in _TABLES.items()
 }
 
 
@@ -47,9 +49,11 @@ def preset_of(command: Sequence[str]) -> Server | None:
 
 def restricted(server: Server) -> Server:
     """The server for an untrusted project: told so, if it has an option for that."""
-    if preset_of(server.command) is PRESETS["ty"]:
-        return extended(server, {"initialization_options": {"untrustedWorkspace": True}})
-    return server
+    preset = preset_of(server.command)
+    table = dict(_UNTRUSTED[preset.name]) if preset else {}
+    if arguments := table.pop("arguments", ()):
+        table["command"] = [*server.command, *arguments]
+    return extended(server, table) if table else server
 
 
 def for_command(command: Sequence[str]) -> Server:

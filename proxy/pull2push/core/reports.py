@@ -5,6 +5,10 @@ from dataclasses import dataclass
 
 from pull2push.wire.messages import Json
 
+# The codes of ruff and of Python's type checkers.
+_UNDEFINED_NAME = ("F821", "unresolved-reference", "reportUndefinedVariable", "name-defined", "unknown-name")
+_SYNTAX_ERROR = ("invalid-syntax", "syntax", "parse-error")
+
 
 @dataclass
 class Report:
@@ -35,16 +39,25 @@ def union(sources: Iterable[list[Json]]) -> list[Json]:
 
 
 def identity(item: Json) -> tuple[object, ...]:
+    """Equal for two diagnostics that say the same, also where two tools have their own words for it."""
+    code, place = str(item.get("code")), _place(item)
+    if code in _UNDEFINED_NAME:
+        return *place[:2], _UNDEFINED_NAME
+    if code in _SYNTAX_ERROR:  # parsers give up at different columns
+        return place[0], _SYNTAX_ERROR
+    return *place, severity(item), code, str(item["message"])
+
+
+def _place(item: Json) -> tuple[object, ...]:
     start, end = item["range"]["start"], item["range"]["end"]
-    place = start["line"], start["character"], end["line"], end["character"]
-    return *place, severity(item), str(item.get("code")), str(item["message"])
+    return start["line"], start["character"], end["line"], end["character"]
 
 
 def validated(items: list[Json]) -> list[Json]:
     """The items, after making sure that the proxy can read each. Raises one of BAD_SHAPE."""
     for item in items:
-        if not all(isinstance(number, int) for number in identity(item)[:4]):
-            raise ValueError("a diagnostic's range is not made of numbers")
+        if not all(isinstance(number, int) for number in _place(item)) or "message" not in item:
+            raise ValueError("a diagnostic has no message, or its range is not made of numbers")
     return list(items)
 
 

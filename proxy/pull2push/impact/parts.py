@@ -29,12 +29,17 @@ class Part:
     navigators: tuple[str, ...] = ()
     # The servers whose presence in `enable` or `--server` asks for this part, beside those.
     stands_for: tuple[str, ...] = ()
+    # Globs for what is not its source after all: test data, and the parts inside it.
+    excludes: tuple[str, ...] = ()
+    # A linter adds findings, but its silence does not make a file checked.
+    lints: bool = False
     # Why a source file of it is not checked, and the one command that mends it. Where there is no
     # checker this holds for all of them, and else for those that a verdict leaves out without a cause.
     gap: str = ""
 
     def holds(self, project: str, path: str) -> bool:
-        return inside(self.folder, path) and selects(self.sources, project, path)
+        is_source = inside(self.folder, path) and selects(self.sources, project, path)
+        return is_source and not selects(self.excludes, project, path)
 
 
 class Survey:

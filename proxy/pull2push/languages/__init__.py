@@ -14,9 +14,16 @@ from pull2push.languages.support import Support
 
 # For each `dialect` that a preset names, the module that has its `SUPPORT`.
 _SERVERS = {
+    "bsl": "bsl",
     "clangd": "clangd",
+    "data": "data",
+    "eslint": "eslint",
+    "gopls": "go",
+    "metals": "metals",
+    "python": "python.server",
     "roslyn": "roslyn",
-    "rust-analyzer": "rust",
+    "ruby-lsp": "ruby",
+    "rust-analyzer": "rust.server",
     "tsserver": "typescript.tsserver",
     "typescript": "typescript.server",
 }

@@ -28,7 +28,13 @@ class _Dialect(Dialect):
 
     def hear(self, process: ServerProcess, message: Message) -> None:
         if message.method == "workspace/projectInitializationComplete":
-            process.fault, process.loading = None, False
+            if not process.loading:  # it was told of projects that `begin` did not find
+                process.fault = None
+            process.loading = False
+        elif message.method == "window/_roslyn_showToast" and message.params(dict).get("messageType") == 1:
+            # Only this tells of a project that failed to load. Its files then have no diagnostics.
+            said = message.params(dict).get("message")
+            process.fault = f"{said} Mend that, and run `pull2push stop`."
 
 
 def _find(root: str, *patterns: str) -> list[str]:

@@ -31,7 +31,9 @@ class PythonChecker(Checker):
         others = list(map(run.at, self.others))
 
         def leave_out() -> None:
-            theirs = {p for p in (*verdict.checked, *verdict.diagnostics) if any(inside(o, p) for o in others)}
+            theirs = {
+                p for p in (*verdict.checked, *verdict.diagnostics) if any(inside(o, p) for o in others)
+            }
             verdict.checked -= theirs
             verdict.diagnostics = {p: items for p, items in verdict.diagnostics.items() if p not in theirs}
 
@@ -52,7 +54,9 @@ class PythonChecker(Checker):
         for name, folders in paths.items():
             if moved := [run.at(folder) for folder in folders if folder]:
                 variables[name] = os.pathsep.join(moved)
-        return await run.execute([self.program, *arguments], run.at(self.folder), {**variables, **(env or {})})
+        return await run.execute(
+            [self.program, *arguments], run.at(self.folder), {**variables, **(env or {})}
+        )
 
     def path(self, run: Run, printed: str) -> str:
         return os.path.normpath(os.path.join(run.at(self.folder), printed))

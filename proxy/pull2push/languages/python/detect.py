@@ -41,11 +41,18 @@ _TOOLS = {
     "pyrefly": _Tool(Pyrefly, ("pyrefly.toml",), _MODULES + _NOTEBOOKS, "project-includes"),
     "ty": _Tool(Ty, ("ty.toml",), _MODULES + _NOTEBOOKS, "src.include"),
 }
-_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", *(name for t in _TOOLS.values() for name in t.settings))
+_MANIFESTS = (
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    *(name for t in _TOOLS.values() for name in t.settings),
+)
 # These mark a project only where no other lies around them.
 _LESSER_MANIFESTS = ("requirements*.txt", "Pipfile", "environment.yml", "manage.py")
-_DEPENDENCIES = ("dependency-groups", "project.optional-dependencies", "tool.uv.dev-dependencies")
-_DEPENDENCIES += ("tool.poetry.group", "tool.poetry.dev-dependencies", "tool.pdm.dev-dependencies")
+_DEPENDENCIES = (
+    *("dependency-groups", "project.optional-dependencies", "tool.uv.dev-dependencies"),
+    *("tool.poetry.group", "tool.poetry.dev-dependencies", "tool.pdm.dev-dependencies"),
+)
 MARKERS = (*_MANIFESTS, *_LESSER_MANIFESTS, "pyvenv.cfg", "__init__.py", "*.ipynb")
 
 
@@ -110,13 +117,22 @@ class _Project:
     def configured(self) -> dict[str, str]:
         """The checkers that it has settings for, or else depends on, each with the place that says so."""
         shown = self.survey.shown
-        found = {"mypy": f"[mypy] in {shown(self._at('setup.cfg'))}"} if self._ini("setup.cfg") is not None else {}
+        found = (
+            {"mypy": f"[mypy] in {shown(self._at('setup.cfg'))}"}
+            if self._ini("setup.cfg") is not None
+            else {}
+        )
         for name, tool in _TOOLS.items():
             if section(self._manifest, f"tool.{name}") is not None:
                 found[name] = f"[tool.{name}] in {shown(self._at('pyproject.toml'))}"
-            found |= {name: shown(path) for path in map(self._at, tool.settings) if os.path.isfile(path)}
+            if settings := next(filter(os.path.isfile, map(self._at, tool.settings)), None):
+                found[name] = shown(settings)
         declared = {word for key in _DEPENDENCIES for word in _names(section(self._manifest, key))}
-        found = found or {name: f"a dependency in {shown(self._at('pyproject.toml'))}" for name in _TOOLS if name in declared}
+        found = found or {
+            name: f"a dependency in {shown(self._at('pyproject.toml'))}"
+            for name in _TOOLS
+            if name in declared
+        }
         # basedpyright reads pyright's settings, and installs a `pyright` of its own.
         if "pyright" in found and ("basedpyright" in (*found, *declared) or self._has_only("basedpyright")):
             found["basedpyright"] = found.pop("pyright")
@@ -170,9 +186,17 @@ class _Project:
         if any(key in settings for key in ("files", "packages", "modules")):
             return ((),)
         # With two modules of one name, as tests and examples often have, it refuses the whole folder.
-        roots = [root for folder in (self.folder, *nested(self.folder, self.all_folders)) for root in _roots(folder)]
+        roots = [
+            root
+            for folder in (self.folder, *nested(self.folder, self.all_folders))
+            for root in _roots(folder)
+        ]
         packages = (os.path.dirname(path) for path in self.survey.files("__init__.py", below=self.folder))
-        own = [p for p in packages if os.path.dirname(p) in roots and os.path.basename(p) not in ("test", "tests")]
+        own = [
+            p
+            for p in packages
+            if os.path.dirname(p) in roots and os.path.basename(p) not in ("test", "tests")
+        ]
         names = tuple(f".{package[len(self.folder) :]}" for package in own)
         return ((".",), names) if names else ((".",),)
 
@@ -183,7 +207,9 @@ class _Project:
         if len(gaps) == len(tools) and all(gaps):
             yield self.unjudged(f"in place of {' and '.join(tools)}", others, gap=gaps[0])
         elif notebooks and not any("*.ipynb" in _TOOLS[name].sources for name in tools):
-            part = self.unjudged(f"{self.survey.shown(notebooks[0])}, which its checker does not read", others)
+            part = self.unjudged(
+                f"{self.survey.shown(notebooks[0])}, which its checker does not read", others
+            )
             assert isinstance(part.checker, RunTime)
             checker = replace(part.checker, notebooks=tuple(notebooks))
             inputs = part.inputs + globs_below(self.survey, [self.folder], "*.{py,pyi}")
@@ -195,7 +221,9 @@ class _Project:
         checker = RunTime(private_ty(), self.folder, self._environment, others, roots, gap=gap)
         checker.learn(self.survey.files("*.py"))
         part = self._part(reason, _MODULES + _NOTEBOOKS, others)
-        return replace(part, checker=checker, servers=("ty",), gap=gap or "ty leaves out hidden and built folders.")
+        return replace(
+            part, checker=checker, servers=("ty",), gap=gap or "ty leaves out hidden and built folders."
+        )
 
     def _part(self, reason: str, sources: tuple[str, ...], others: tuple[str, ...]) -> Part:
         siblings = [folder for folder in self._editables if not inside(self.folder, folder)]

@@ -20,7 +20,11 @@ _OWN_NAMES = (".venv", "venv", "env", ".env")
 _STORES = (
     *("{POETRY_VIRTUALENVS_PATH}", "{POETRY_CACHE_DIR}/virtualenvs", "{WORKON_HOME}", "{HOME}/.virtualenvs"),
     *("{XDG_CACHE_HOME}/pypoetry/virtualenvs", "{HOME}/Library/Caches/pypoetry/virtualenvs"),
-    *("{LOCALAPPDATA}/pypoetry/Cache/virtualenvs", "{XDG_DATA_HOME}/virtualenvs", "{XDG_DATA_HOME}/pdm/venvs"),
+    *(
+        "{LOCALAPPDATA}/pypoetry/Cache/virtualenvs",
+        "{XDG_DATA_HOME}/virtualenvs",
+        "{XDG_DATA_HOME}/pdm/venvs",
+    ),
     *("{XDG_DATA_HOME}/hatch/env/virtual/*/*", "{HOME}/.pyenv/versions/*/envs"),
 )
 
@@ -42,11 +46,18 @@ class Environment:
         folder = "Lib" if _WINDOWS else "lib/python*"
         return sorted(glob.glob(os.path.join(glob.escape(self.prefix), folder, "site-packages", pattern)))
 
+    def has(self, module: str) -> bool:
+        """Whether this top-level module can be imported."""
+        editable = (os.path.join(folder, module + end) for folder in self._linked() for end in ("", ".py"))
+        return any((*self.packages(module), *self.packages(f"{module}.*"), *filter(os.path.exists, editable)))
+
     def editables(self, project: str) -> list[str]:
         """The project's folders that editable installs have put on its import path."""
-        lines = (line for path in self.packages("*.pth") for line in (files.read(path) or "").split("\n"))
-        folders = (files.real(line.strip()) for line in lines if os.path.isabs(line) and "\0" not in line)
-        return [folder for folder in folders if inside(project, folder) and not installed(folder)]
+        return [folder for folder in self._linked() if inside(project, folder) and not installed(folder)]
+
+    def _linked(self) -> list[str]:
+        lines = (line for path in self.packages("*.pth") for line in (files.read(path) or "").splitlines())
+        return [files.real(line.strip()) for line in lines if os.path.isabs(line) and "\0" not in line]
 
     def variables(self, env: Mapping[str, str], *, trusted: bool) -> dict[str, str]:
         """As if it were activated. Without trust it may be read, but its interpreter must not be found."""

@@ -19,13 +19,24 @@ from pull2push.transport.process import Output
 
 # Text, as projects pin versions from before its JSON output.
 _OPTIONS = (
-    *("--no-pretty", "--show-column-numbers", "--hide-error-context", "--show-error-codes", "--no-error-summary"),
+    *(
+        "--no-pretty",
+        "--show-column-numbers",
+        "--hide-error-context",
+        "--show-error-codes",
+        "--no-error-summary",
+    ),
     *("--no-install-types", "--interactive", "--junit-xml="),
     "--verbose",  # only its log says which files it checked
 )
-_FOUND = re.compile(r"^(.+?\.pyi?):(\d+)(?::(\d+))?(?::\d+:\d+)?: error: (.*?)(?:  \[([\w-]+)\])?$", re.MULTILINE)
-_CHECKED = re.compile(r"^LOG: +(?:Found source: .*?path='|Parsing |Metadata fresh for \S+ file )(.+?\.pyi?)\b", re.M)
+_FOUND = re.compile(
+    r"^(.+?\.pyi?):(\d+)(?::(\d+))?(?::\d+:\d+)?: error: (.*?)(?:  \[([\w-]+)\])?$", re.MULTILINE
+)
+_CHECKED = re.compile(
+    r"^LOG: +(?:Found source: .*?path='|Parsing |Metadata fresh for \S+ file )(.+?\.pyi?)\b", re.M
+)
 _STOPPED = 2
+_KEPT = ("mypy", "seen.json")
 
 
 @dataclass(frozen=True)
@@ -56,7 +67,9 @@ class Mypy(PythonChecker):
         if crashed or output.code not in ((0, 1, _STOPPED) if found else (0,)):
             unlogged = [line for line in output.stderr.split("\n") if not line.startswith("LOG:")]
             raise failure(self.name, output, " ".join([output.stdout, *unlogged]))
-        verdict = self.verdict(run, (path for path in _CHECKED.findall(output.stderr) if not installed(path)), found)
+        verdict = self.verdict(
+            run, (path for path in _CHECKED.findall(output.stderr) if not installed(path)), found
+        )
         if output.code == _STOPPED:  # at a syntax error, it looks at nothing else
             verdict.hidden = set(verdict.checked)
         return verdict
@@ -65,9 +78,10 @@ class Mypy(PythonChecker):
 class _Cache:
     """mypy takes a file for unchanged if its size is, and the whole second in which it was written."""
 
-    def __init__(self, place: str | None) -> None:
-        self.folder = os.path.join(place, "mypy") if place else os.devnull
-        self._record = os.path.join(place, "seen.json") if place else os.devnull
+    def __init__(self, place: str) -> None:
+        self.folder, self._record = (
+            place if place == os.devnull else os.path.join(place, name) for name in _KEPT
+        )
         self._seen: dict[str, list[int]] = {}
 
     def validate(self) -> None:

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, ClassVar
 
 import anyio.to_thread
 
@@ -24,7 +24,7 @@ _MAX_EXTENDED = 10
 
 @dataclass(frozen=True)
 class Scope:
-    """The files that it is configured to check. Its output does not name them, and its server ignores this."""
+    """The files that it is configured to check. Its output names none, and its server ignores this."""
 
     # Globs for absolute paths.
     included: tuple[str, ...] = ()
@@ -55,7 +55,11 @@ def _settings(folder: str, name: str) -> dict[str, Any]:
     path = path if os.path.isfile(path) else os.path.join(folder, "pyproject.toml")
     settings: dict[str, Any] = {}
     for _ in range(_MAX_EXTENDED):
-        tools = toml(path).get("tool", {}) if path.endswith(".toml") else {name: json_value(files.read(path) or "")}
+        tools = (
+            toml(path).get("tool", {})
+            if path.endswith(".toml")
+            else {name: json_value(files.read(path) or "")}
+        )
         own = tools.get(name) or tools.get("pyright") or {}
         settings = own | settings
         if not isinstance(own.get("extends"), str):
@@ -67,7 +71,7 @@ def _settings(folder: str, name: str) -> dict[str, Any]:
 @dataclass(frozen=True)
 class Pyright(PythonChecker):
     name = "pyright"
-    suffixes = (".py", ".pyi")
+    suffixes: ClassVar[tuple[str, ...]] = (".py", ".pyi")
     scope: Scope = Scope()
 
     def admits(self, path: str, item: Json) -> bool:
@@ -129,6 +133,6 @@ class Basedpyright(Pyright):
     def options(self, run: Run) -> list[str]:
         options = super().options(run)
         # It rewrites its baseline when an error in there has gone.
-        if run.cache and os.path.isfile(baseline := run.at(self.scope.baseline)):
+        if run.cache != os.devnull and os.path.isfile(baseline := run.at(self.scope.baseline)):
             options += ["--baselinefile", shutil.copyfile(baseline, os.path.join(run.cache, "baseline.json"))]
         return options

@@ -1,4 +1,4 @@
-"""For a project with no checker: what ty finds, less all that may well run. Its author chose no stricter judge."""
+"""For a project with no checker: what ty finds, less all that may well run."""
 
 import ast
 import os
@@ -86,7 +86,8 @@ class RunTime(Ty):
         top = module.partition(".")[0]
         places = (os.path.join(root, top) for root in (*self.roots, os.path.dirname(path)))
         return bool(top) and (
-            top in self._own or any(os.path.isfile(p + end) for p in places for end in (".py", "/__init__.py"))
+            top in self._own
+            or any(os.path.isfile(p + end) for p in places for end in (".py", "/__init__.py"))
         )
 
 

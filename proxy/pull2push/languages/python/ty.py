@@ -32,7 +32,9 @@ class Ty(PythonChecker):
         def read() -> Verdict:
             found = []
             for path, cell, line, column, level, code, message in _FOUND.findall(output.stdout):
-                item = diagnostic(int(line or 1), int(column or 1), message, code, "ty", SEVERITIES.get(level, 3))
+                item = diagnostic(
+                    int(line or 1), int(column or 1), message, code, "ty", SEVERITIES.get(level, 3)
+                )
                 found.append((path, int(cell or 0), item))
             # It also exits with 2 when it could not read one file, and names that like any finding.
             if output.code not in ((0, 1, 2) if found else (0,)):
@@ -54,7 +56,9 @@ class Pyrefly(PythonChecker):
             found = []
             for each in json.loads(output.stdout)["errors"]:
                 level = SEVERITIES.get(each.get("severity", "error"), 3)
-                item = diagnostic(each["line"], each["column"], each["description"], each["name"], "Pyrefly", level)
+                item = diagnostic(
+                    each["line"], each["column"], each["description"], each["name"], "Pyrefly", level
+                )
                 found.append((each["path"], each.get("cell", 0), item))
             if listed.code or (output.code and not found):
                 raise failure(self.name, listed if listed.code else output)

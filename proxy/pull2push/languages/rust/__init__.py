@@ -1,0 +1,1 @@
+"""Rust: `cargo check`, and rust-analyzer."""
