@@ -1,66 +1,40 @@
 import pytest
 
-from pull2push.languages.typescript import imports
+from pull2push.languages.typescript.imports import taken
+
+ALL = {"*"}
+SOURCES = {
+    'import d, { a, b as c, type T } from "m";': {"default", "a", "b", "T"},
+    'import type { "a b" as c } from "m";': {"a b"},
+    'import /* why */ { a } /* from "n" */ from\n"m";': {"a"},
+    'import * as all from "m"; all.a; all\n  .b();': {"a", "b"},
+    'import * as all from "m"; Object.keys(all);': ALL,
+    'import all = require("m"); all.a;': {"a"},
+    'import "m";': ALL,
+    'export { a as b } from "m";': {"a"},
+    'export * from "m";': ALL,
+    'export * as all from "m";': ALL,
+    'const page = { path: "/import", load: () => import("m") };': ALL,
+    "await import(/* chunk */ `m`);": ALL,
+    'type X = import("m").Y;': ALL,
+    'let x: typeof import("m"), y: import("m").Y<1>[];': ALL,
+    'const { a } = require("m");': ALL,
+    'export {}; declare module "m" { interface A {} }': ALL,
+    'const text = `\n/* import "n"\n`;\nimport { a } from "m"; // import "o"': {"a"},
+    "// the module\n" + "/* a */ /* b */\n" * 5000 + 'import { a } from "m";': {"a"},
+}
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        'import { a } from "./m";',
-        "import './m'",
-        'export*from"./m"',
-        'import {\n  a,\n} from\n  "./m";',
-        'await import(/* webpackChunkName: "x" */ `./m`)',
-        'import m = require("./m");',
-        'declare module "./m" {}',
-        '/** @type {import("./m").T} */',
-    ],
-)
-def test_each_way_to_name_a_module_is_found(text):
-    assert imports.specifiers(text) == {"./m"}
+@pytest.mark.parametrize("text", SOURCES, ids=lambda text: text[:60])
+def test_what_a_file_takes_from_a_module(text):
+    assert {name: set(names) for name, names in taken("a.ts", text).items()} == {"m": SOURCES[text]}
 
 
-def test_references_json_and_indexed_names():
-    assert imports.specifiers('/// <reference path="a.ts" />\n') == {'/// <reference path="a.ts" />'}
-    assert imports.json_names('import d from "../data/d.json"; const e = "e.json";') == ["d.json"]
-    assert imports.indexed("a['b']; c[d]; type T = C[\"e\"];") == {"b", "e"}
+@pytest.mark.parametrize("comment", ['/** @type {import("m").A} */', "/**\n * @import { A } from 'm'\n */"])
+def test_only_javascript_imports_in_comments(comment):
+    assert taken("a.js", f"{comment}\nlet a;") == {"m": ("*",)}
+    assert taken("a.ts", f"{comment}\nlet a;") == {}
 
 
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("const a = 1;", True),
-        ('const a = import("./m");', True),
-        ("export {}; declare global { const a: 1 }", True),
-        ("export const a = 1;\nexport as namespace A;", True),
-        ("/*\nimport this first\n*/\nconst a = 1;", True),
-        ('import "./m";', False),
-        ("// A note.\nexport const a = 1;", False),
-    ],
-)
-def test_a_file_may_declare_globals(text, expected):
-    assert imports.is_ambient(text) == expected
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ('import { a as b } from "./m";', True),
-        ('import { ab, $a } from "./m";', False),
-        ('/** Like a. */\nimport { b } from "./m";', False),
-        ('import * as M from "./m"; M.a;', True),
-        ('import * as M from "./m"; M.b; M\n  .c;', False),
-        ('import * as M from "./m"; keys(M);', True),
-        ('import * as M from "./m"; ({ ...M });', True),
-        ('import D, * as M from "./m"; keys(M);', True),
-        ('export * from "./m";', True),
-        ('const m = await import("./m");', True),
-    ],
-)
-def test_a_change_to_one_export_can_matter(text, expected):
-    assert imports.uses(text, "./m", {"a"}, javascript=False) == expected
-
-
-def test_comments_count_in_javascript_and_a_default_has_any_name():
-    assert imports.uses('/** @type {M.a} */\nimport * as M from "./m";', "./m", {"a"}, javascript=True)
-    assert imports.uses('import b from "./m";', "./m", {"default"}, javascript=False)
+def test_jsx_text_is_no_import():
+    assert taken("a.tsx", 'import A from "m"; <A>it\'s from "n", import("o")</A>;') == {"m": ("default",)}

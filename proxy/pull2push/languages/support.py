@@ -8,7 +8,7 @@ from pull2push.backend.dialect import Dialect
 from pull2push.backend.disk_backend import DiskBackend
 from pull2push.disk.baseline import Earlier
 from pull2push.disk.disk import Disk
-from pull2push.impact.analyzer import Analyzer
+from pull2push.impact.analyzer import Analyzer, ServerAnalyzer
 from pull2push.wire.messages import Json
 
 
@@ -70,4 +70,4 @@ class Support:
 
     async def analyzer(self, backend: DiskBackend, earlier: Callable[[], Awaitable[Earlier]]) -> Analyzer:
         """For the backend's present process."""
-        return Analyzer(backend, earlier)
+        return ServerAnalyzer.of(backend, earlier)

@@ -3,25 +3,35 @@
 import contextlib
 import os
 import sys
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from typing import Any
 
 import anyio
 import anyio.abc
 import msgspec
+from msgspec import Raw
 
 from pull2push.transport.link import Link
 from pull2push.transport.log import log
 from pull2push.wire import messages
 from pull2push.wire.framing import FramingError
-from pull2push.wire.messages import BAD_SHAPE, Json, RpcError
+from pull2push.wire.messages import BAD_SHAPE, REQUEST_FAILED, Json, Message, RpcError
 
 FAILURES = (RpcError, OSError, *BAD_SHAPE)
+_SECONDS = 60
 
 
 class Parsed(msgspec.Struct, rename="camel"):
     options: Json = {}
     project_references: list[Json] | None = None
+    # Left undecoded, as they come with every snapshot and are seldom needed.
+    file_names: Raw = Raw(b"[]")
+    raw: Raw = Raw(b"{}")
+
+    def references(self) -> set[str]:
+        """The configuration files of the projects that it refers to."""
+        paths = (os.path.normpath(each["path"]) for each in self.project_references or ())
+        return {path if path.endswith(".json") else os.path.join(path, "tsconfig.json") for path in paths}
 
 
 class ProjectInfo(msgspec.Struct, rename="camel"):
@@ -29,11 +39,6 @@ class ProjectInfo(msgspec.Struct, rename="camel"):
     handle: int
     parsed_command_line: Parsed
     config_file_name: str | None = None
-
-    def references(self) -> set[str]:
-        """The configuration files of the projects that it refers to."""
-        paths = (os.path.normpath(each["path"]) for each in self.parsed_command_line.project_references or ())
-        return {path if path.endswith(".json") else os.path.join(path, "tsconfig.json") for path in paths}
 
 
 class Removed(msgspec.Struct, rename="camel"):
@@ -46,38 +51,92 @@ class Taken(msgspec.Struct):
     changes: Removed | None = None
 
 
+class Call:
+    """A request that is on its way, so that the server works on it while others are sent or awaited."""
+
+    def __init__(self, api: "Api", method: str, params: Any, then: Callable[[], None]) -> None:
+        self._api, self._method, self._then = api, method, then
+        self._reply: Message | None = None
+        self._arrived = anyio.Event()
+        api.link.request(messages.call(method, params), self._receive)
+
+    def _receive(self, reply: Message) -> None:
+        self._reply = reply
+        self._arrived.set()
+        self._then()
+
+    @property
+    def done(self) -> bool:
+        return self._reply is not None
+
+    async def result(self, shape: Any = Any) -> Any:
+        if not self.done:
+            with self._api.in_time(self._method):
+                await self._arrived.wait()
+        assert self._reply
+        return self._reply.result(shape)
+
+    async def results(self) -> list[Any]:
+        """Of a batch. Raises RpcError if any of its calls failed."""
+        reply = await self.result()
+        causes = [each["error"] for each in reply["responses"] if each.get("error")]
+        if causes or reply.get("continuationToken"):
+            raise RpcError(REQUEST_FAILED, str(causes[0] if causes else "the reply is too long")[:300])
+        return [each.get("result") for each in reply["responses"]]
+
+
 class Api:
     def __init__(self, link: Link, lsp: Link) -> None:
-        self.link, self._lsp = link, lsp
+        self.link, self.lsp = link, lsp
+        # Set once it has hung or failed to load a project. The process then goes on without it.
+        self.broken = False
+
+    @contextlib.contextmanager
+    def in_time(self, what: str) -> Iterator[None]:
+        with anyio.move_on_after(_SECONDS) as wait:
+            yield
+        if wait.cancelled_caught:
+            self.broken = True
+            raise RpcError(REQUEST_FAILED, f"TypeScript's API did not answer {what} in {_SECONDS} s")
+
+    def send(self, method: str, params: Any, then: Callable[[], None] = lambda: None) -> Call:
+        return Call(self, method, params, then)
+
+    def batch(self, calls: Iterable[tuple[str, Json]], then: Callable[[], None] = lambda: None) -> Call:
+        return self.send("batchRequests", {"requests": [{"method": m, "params": p} for m, p in calls]}, then)
 
     async def take(self, changes: Json, base: int | None = None) -> Taken:
         """A snapshot of all that the server has been told. With `base`, only changed projects are listed."""
         # The API has its own socket, so it could overtake notifications. A request on their channel cannot.
-        await self._lsp.call("workspace/willRenameFiles", {"files": []})
+        with self.in_time("willRenameFiles"):
+            await self.lsp.call("workspace/willRenameFiles", {"files": []})
         params = {"changes": changes} | ({} if base is None else {"baseSnapshot": base})
-        taken: Taken = await self.link.call("getCurrentLanguageServerSnapshot", params, Taken)
+        taken: Taken = await self.send("getCurrentLanguageServerSnapshot", params).result(Taken)
         return taken
 
     def release(self, snapshot: int) -> None:
-        self.link.request(messages.call("release", {"snapshot": snapshot}), lambda _: None)
+        self.send("release", {"snapshot": snapshot})
+
+    async def listing(self, snapshot: int, project: int) -> bytes:
+        """Every file of a project's program, for `file_names`."""
+        call = self.send("getSourceFileNames", {"snapshot": snapshot, "project": project})
+        return bytes(await call.result(Raw))
 
     async def names(self, snapshot: int, project: int) -> list[str]:
-        """Every file of a project's program."""
-        names = await self.link.call("getSourceFileNames", {"snapshot": snapshot, "project": project})
-        return [sys.intern(os.path.normpath(name)) for name in names or () if os.path.isabs(name)]
+        return file_names(await self.listing(snapshot, project))
 
-    async def batch(self, method: str, params: Sequence[Json]) -> list[Any]:
-        """The results of many calls. One that fails gives None."""
-        requests = [{"method": method, "params": each} for each in params]
-        reply = await self.link.call("batchRequests", {"requests": requests}) if requests else {}
-        return [response.get("result") for response in reply.get("responses", ())]
+
+def file_names(listing: bytes) -> list[str]:
+    names: list[str] = msgspec.json.decode(listing) or []
+    return [sys.intern(os.path.normpath(name)) for name in names if os.path.isabs(name)]
 
 
 @contextlib.asynccontextmanager
 async def session(lsp: Link) -> AsyncIterator[Api | None]:
     """None if this version has no such session, or a sandbox forbids its socket."""
     try:
-        stream = await _connect((await lsp.call("custom/initializeAPISession", {}))["pipe"])
+        with anyio.fail_after(_SECONDS):
+            stream = await _connect((await lsp.call("custom/initializeAPISession", {}))["pipe"])
     except FAILURES as error:
         log.info("no TypeScript API session", cause=str(error))
         yield None

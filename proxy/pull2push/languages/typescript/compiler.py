@@ -1,6 +1,8 @@
 """Which TypeScript 7 is started: the one that the user chose, the project's own, or a private copy."""
 
+import contextlib
 import glob
+import json
 import os
 import sys
 from collections.abc import Mapping
@@ -11,7 +13,9 @@ from pull2push.backend import private
 from pull2push.config import launch
 from pull2push.config.presets import PRESETS
 from pull2push.config.server import Server
+from pull2push.disk import files
 from pull2push.home import UserError
+from pull2push.wire.messages import BAD_SHAPE
 
 VERSION = "7.1.2"
 _NODE_ARCHITECTURES = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64", "armv7l": "arm"}
@@ -64,6 +68,15 @@ def own(start: str) -> str | None:
         for place in places:
             if found := launch.executable(os.path.join(place, "@typescript", package, "lib", "tsc"), {}):
                 return found
+    return None
+
+
+def wanted(folder: str) -> str | None:
+    """The version of TypeScript that is installed for this folder."""
+    for each in launch.project_folders(folder):
+        with contextlib.suppress(*BAD_SHAPE):
+            manifest = files.read(os.path.join(each, "node_modules", "typescript", "package.json"))
+            return str(json.loads(manifest or "")["version"])
     return None
 
 

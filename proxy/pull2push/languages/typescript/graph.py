@@ -1,114 +1,119 @@
-"""Who imports whom.
+"""Who imports whom, and for which names.
 
 It is built here because the server's own list, from `workspace/willRenameFiles`, is empty for any module
 that some file augments.
 """
 
 import os
-import sys
-from collections.abc import Iterable, Iterator
-from itertools import islice
+import time
+from collections.abc import Callable, Iterable, Set
 
 import anyio.lowlevel
+import anyio.to_thread
 
 from pull2push.disk import files
 from pull2push.disk.ignore import installed
 from pull2push.languages.typescript import imports
+from pull2push.languages.typescript.imports import EVERYTHING
 from pull2push.languages.typescript.snapshot import Import, Snapshot
 
-_FILES_PER_TURN, _IMPORTS_PER_TURN = 50, 500
+_SLICE_SECONDS, _SLICE_FILES = 0.02, 200
+# Such a file is generated, and imports little. The verdict covers it.
+_TOO_LONG = 2_000_000
+# In place of a file's name, for a specifier that does not spell the name of the file that it leads to.
+_ALIAS = ""
 
 
 class Graph:
-    def __init__(self) -> None:
-        self._edges: dict[str, dict[str, str | None]] = {}
+    def __init__(self, is_source: Callable[[str], bool]) -> None:
+        self._is_source = is_source
+        # For each file and specifier: the names taken, and the file that it leads to.
+        self._taken: dict[str, dict[str, tuple[str, ...]]] = {}
+        self._targets: dict[str, dict[str, str | None]] = {}
+        # These two only grow, and are checked against those above: by target, and by the name spelled.
         self._importers: dict[str, set[str]] = {}
-        self._indexers: dict[str, set[str]] = {}
-        self._unscanned: set[str] = set()
-        self._unresolved: set[Import] = set()
-        # The imports that led nowhere when last asked, and the imported files by the name they go by.
-        self._dangling: set[Import] = set()
-        self._named: dict[str, set[str]] = {}
-        # The files that declare, or once declared, something that others use without an import.
-        self.ambient: set[str] = set()
-
-    def knows(self, path: str) -> bool:
-        return path in self._edges
-
-    def expect(self, paths: Iterable[str]) -> None:
-        """Have the next `complete` read those of these files that are not known."""
-        self._unscanned.update(path for path in paths if path not in self._edges)
+        self._spellers: dict[str, set[str]] = {}
+        # The files whose imports are not known to lead where they did, and the projects looked through.
+        self._doubted: set[str] = set()
+        self._listed: dict[str, frozenset[str]] = {}
 
     def forget(self, paths: Iterable[str]) -> None:
+        """These files have other texts."""
         for path in paths:
-            self._edges.pop(path, None)
+            if self._taken.pop(path, None) is not None:
+                self._doubted.add(path)
 
-    def imports_of(self, paths: Iterable[str]) -> Iterator[Import]:
-        return ((path, name) for path in paths for name in self._edges.get(path, ()))
+    def doubt(self, paths: Iterable[str]) -> None:
+        """The imports of these files may lead elsewhere."""
+        self._doubted.update(path for path in paths if path in self._taken)
 
-    def doubt(self, wanted: Iterable[Import]) -> None:
-        """Have the next `complete` ask again where these imports lead."""
-        self._unresolved.update(wanted)
-
-    async def scan(self, paths: Iterable[str]) -> bool:
-        """Read these files' imports. Returns whether any differ from those known."""
-        differ = False
-        for number, path in enumerate(paths, 1):
-            differ |= self._scan(path)
-            if number % _FILES_PER_TURN == 0:
+    async def advance(self, snapshot: Snapshot, configs: Iterable[str]) -> bool:
+        """Do a little toward knowing the files of these projects. False once nothing is left to do."""
+        for config in configs:
+            members, listed = snapshot.projects[config].members, self._listed.get(config, frozenset())
+            if members is not listed:
+                self._listed[config] = members
+                new = {path for path in members - listed if path not in self._taken}
+                self._doubted.update(filter(self._is_source, new))
                 await anyio.lowlevel.checkpoint()
-        return differ
+        if not self._doubted:
+            return False
+        read = await anyio.to_thread.run_sync(self._read_some)
+        self._taken |= read
+        for path in read:
+            self._targets[path] = {}
+        self.link(await snapshot.resolve([(path, name) for path in read for name in read[path]]))
+        return True
 
-    def _scan(self, path: str) -> bool:
-        self._unscanned.discard(path)
-        text = "" if path.endswith(".json") else files.read(path)
-        known = self._edges.pop(path, None)
-        if text is None:
-            return True
-        if text and imports.is_ambient(text):
-            self.ambient.add(path)
-        for name in imports.indexed(text):
-            self._indexers.setdefault(name, set()).add(path)
-        edges = self._edges[path] = {sys.intern(n): (known or {}).get(n) for n in imports.specifiers(text)}
-        self._unresolved.update((path, name) for name in edges.keys() - (known or ()))
-        return known is None or known.keys() != edges.keys()
-
-    async def complete(self, snapshot: Snapshot) -> set[str]:
-        """Bring the graph up to date. Returns the files that were read."""
-        read = set(self._unscanned)
-        await self.scan(read)
-        while self._unresolved:
-            wanted = list(islice(self._unresolved, _IMPORTS_PER_TURN))
-            for each, target in (await snapshot.resolve(list(filter(self._exists, wanted)))).items():
-                self._link(each, target)
-            self._unresolved.difference_update(wanted)
+    def _read_some(self) -> dict[str, dict[str, tuple[str, ...]]]:
+        read, end = dict[str, dict[str, tuple[str, ...]]](), time.monotonic() + _SLICE_SECONDS
+        while self._doubted and time.monotonic() < end and len(read) < _SLICE_FILES:
+            path = self._doubted.pop()
+            if path in self._taken:
+                read[path] = self._taken[path]
+            else:
+                text = "" if path.endswith(".json") else files.read(path) or ""
+                read[path] = imports.taken(path, text) if len(text) < _TOO_LONG else {}
         return read
 
-    def _exists(self, each: Import) -> bool:
-        return each[1] in self._edges.get(each[0], ())
+    def link(self, targets: dict[Import, str | None]) -> None:
+        for (path, name), target in targets.items():
+            self._targets[path][name] = target
+            if target and installed(target):
+                continue
+            if target:
+                self._importers.setdefault(target, set()).add(path)
+            self._spellers.setdefault(_spelled(name, target), set()).add(path)
 
-    def _link(self, each: Import, target: str | None) -> None:
-        path, name = each
-        self._edges[path][name] = target
-        (self._dangling.discard if target or name.startswith("node:") else self._dangling.add)(each)
-        if target and not installed(target):
-            if target not in self._importers:
-                self._named.setdefault(_stem(target), set()).add(target)
-            self._importers.setdefault(target, set()).add(path)
+    def is_imported(self, path: str) -> bool:
+        return path in self._importers
 
-    def importers(self, target: str) -> list[Import]:
-        edges = ((path, self._edges.get(path, {})) for path in sorted(self._importers.get(target, ())))
-        return [(path, name) for path, names in edges for name, found in names.items() if found == target]
+    def importers(self, target: str, names: Set[str]) -> list[Import]:
+        """The imports of this file that take one of these names."""
+        return [
+            (path, name)
+            for path in sorted(self._importers.get(target, ()))
+            for name, taken in self._taken.get(path, {}).items()
+            if self._targets[path].get(name) == target
+            if EVERYTHING in names or EVERYTHING in taken or not names.isdisjoint(taken)
+        ]
 
-    def indexers(self, names: Iterable[str]) -> list[str]:
-        """The files that write, or once wrote, one of these names as `object["name"]`."""
-        return sorted({path for name in names for path in self._indexers.get(name, ())})
+    def redirectable(self, came_or_went: Iterable[str], members: Iterable[Set[str]]) -> list[Import]:
+        """The imports that may lead elsewhere now: those of like name, and aliases among `members`."""
+        stems, groups = set(map(_stem, came_or_went)), list(members)
+        paths = {path for path in self._spellers.get(_ALIAS, ()) if any(path in each for each in groups)}
+        return [
+            (path, name)
+            for path in sorted(paths.union(*(self._spellers.get(stem, ()) for stem in stems)))
+            for name, target in self._targets[path].items()
+            if name in self._taken.get(path, ()) and not (target and installed(target))
+            if (spelled := _spelled(name, target)) in stems or spelled == _ALIAS
+        ]
 
-    def suspects(self, came_or_went: Iterable[str]) -> list[Import]:
-        """The imports that may lead elsewhere now: unresolved ones, and those to a file of like name."""
-        similar = {target for stem in set(map(_stem, came_or_went)) for target in self._named.get(stem, ())}
-        self._dangling = set(filter(self._exists, self._dangling))
-        return sorted(self._dangling.union(*map(self.importers, similar)))
+
+def _spelled(specifier: str, target: str | None) -> str:
+    stem = _stem(specifier.replace("/", os.sep))
+    return stem if (stem == _stem(target) if target else specifier.startswith(".")) else _ALIAS
 
 
 def _stem(path: str) -> str:

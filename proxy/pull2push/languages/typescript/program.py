@@ -1,128 +1,144 @@
-"""Keeps a snapshot of one TypeScript 7 process, and its import graph, in step with the disk."""
+"""Keeps a snapshot of one TypeScript 7 process in step with the disk, and loads its projects as needed."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Set
 
 import anyio
-import anyio.lowlevel
+import anyio.to_thread
 
 from pull2push.backend import file_events
 from pull2push.backend.disk_backend import DiskBackend
+from pull2push.config.roots import upward
 from pull2push.disk.ignore import installed
 from pull2push.disk.tree import CHANGED, Changes
-from pull2push.languages.typescript import settings
 from pull2push.languages.typescript.api import Api, Taken
-from pull2push.languages.typescript.graph import Graph
+from pull2push.languages.typescript.older import Overlays
 from pull2push.languages.typescript.snapshot import Snapshot
 from pull2push.wire.uris import inside
+
+_PROJECTS_AT_ONCE = 2
 
 
 class Program:
     def __init__(self, backend: DiskBackend, api: Api) -> None:
-        self._backend, self._api = backend, api
-        self.graph = Graph()
-        self._dirty: Changes = {}
+        self._backend, self.api = backend, api
+        # The changes that the latest snapshot has not seen.
+        self.unseen: Changes = {}
         self._latest: Snapshot | None = None
+        # The projects in the tree and those that they refer to; and those that the server was asked for.
+        self._configs: set[str] = set()
         self._opened: set[str] = set()
+        self._overlays = Overlays(api)
         self._lock = anyio.Lock(fast_acquire=True)
 
     def note(self, changes: Changes) -> None:
         for path, change in changes.items():
             # A file that came or went stays one that did, whatever was written to it afterwards.
-            self._dirty[path] = self._dirty.get(path, change) if change.kind == CHANGED else change
+            self.unseen[path] = self.unseen.get(path, change) if change.kind == CHANGED else change
 
     def is_source(self, path: str) -> bool:
         name = os.path.basename(path)
-        is_library = (
-            name.startswith("lib.") and name.endswith(".d.ts") and not inside(self._backend.launch.root, path)
+        is_library = name.startswith("lib.") and name.endswith(".d.ts")
+        return not (installed(path) or (is_library and not inside(self._backend.launch.root, path)))
+
+    def reconfigures(self, changes: Changes, snapshot: Snapshot) -> bool:
+        """Whether any of these is more than a change to a source file."""
+        return any(
+            change.folder
+            or installed(path)
+            or file_events.configures(self._backend, path)
+            or (path.endswith(".json") and not snapshot.containing(path))
+            for path, change in changes.items()
         )
-        return not (installed(path) or is_library)
 
-    async def current(self, *, whole: bool = True) -> Snapshot:
-        """A snapshot of the disk as it is on return. Hold it to use it after the next change.
+    @property
+    def behind(self) -> set[str]:
+        """The projects that are not loaded, or not up to date."""
+        return (self._configs - self._opened).union(self._latest.lagging if self._latest else ())
 
-        Unless `whole`, projects that only refer to the edited ones may lag.
-        """
+    async def whole(self) -> Snapshot:
+        """A snapshot of the disk as it is on return. Hold it to use it after the next change."""
+        return await self._current(lambda _: self.behind)
+
+    async def near(self, changes: Changes) -> Snapshot:
+        """The same, but only the projects of these files need be loaded and up to date."""
+        return await self._current(lambda snapshot: self._needed(changes, snapshot))
+
+    async def grown(self) -> Snapshot:
+        """The same, with a few more projects than the last."""
+        some = set(sorted(self.behind)[:_PROJECTS_AT_ONCE])
+        return await self._current(lambda _: some & self.behind)
+
+    def _needed(self, changes: Changes, snapshot: Snapshot) -> Set[str]:
+        if not (behind := self.behind) or self.reconfigures(changes, snapshot):
+            return behind
+        folders = set(map(os.path.dirname, self._configs))
+        starts = set(map(os.path.dirname, changes))
+        nearest = {next((each for each in upward(start) if each in folders), None) for start in starts}
+        if needed := {config for config in behind if os.path.dirname(config) in nearest}:
+            return needed
+        homes = [snapshot.homes(path) for path in changes if os.path.exists(path)]
+        return behind.intersection(set().union(*homes)) if all(homes) else behind
+
+    async def _current(self, needed: Callable[[Snapshot], Set[str]]) -> Snapshot:
         async with self._lock:
             # The server reads files when it needs them, so a snapshot is good only if none changed meanwhile.
-            while self._dirty or not self._latest or (whole and self._latest.lagging):
-                changes, self._dirty = self._dirty, {}
+            while True:
+                wanted = needed(self._latest) if self._latest else frozenset()
+                if self._latest and not (wanted or self.unseen):
+                    return self._latest
+                changes, self.unseen = self.unseen, {}
                 try:
-                    await self._advance(changes, whole=whole)
+                    await self._advance(changes, wanted)
                 except BaseException:
-                    self._dirty = changes | self._dirty
-                    self.graph.forget(changes)  # or the next try would find their imports unchanged
+                    self.unseen = changes | self.unseen
                     raise
                 self._backend.disk.sync()
-            return self._latest
 
-    async def complete(self) -> None:
-        """Bring the graph up to date. Only the first call reads every file."""
-        async with self._lock:
-            if self._latest and (read := await self.graph.complete(self._latest)):
-                # A file that was written meanwhile may have imports that the snapshot does not know.
-                self._backend.disk.sync()
-                self.graph.forget(read & self._dirty.keys())
-
-    async def _advance(self, changes: Changes, *, whole: bool) -> None:
-        old, graph = self._latest, self.graph
-        reconfigured = not old or any(
-            change.folder or installed(path) or (path.endswith(".json") and not old.has(path))
-            or file_events.configures(self._backend, path)
-            for path, change in changes.items()
-        )  # fmt: skip
-        came_or_went = [p for p, change in changes.items() if change.kind != CHANGED or not graph.knows(p)]
-        # Reading the changed files tells whether the set of files in a program can have changed.
-        reshaped = await graph.scan(list(filter(graph.knows, changes))) or bool(came_or_went)
-        if old and not (whole or reconfigured or reshaped):
-            homes = {config for path in changes if (config := old.home(path))}
-            taken = await self._api.take({"ensurePrograms": [old.projects[c].id for c in homes]}, old.id)
-            lagging = old.lagging.union(*map(old.containing, changes)) - homes
+    async def _advance(self, changes: Changes, wanted: Set[str]) -> None:
+        old, closing = self._latest, set[str]()
+        reconfigured = not old or self.reconfigures(changes, old)
+        if reconfigured:
+            listed = await anyio.to_thread.run_sync(list, self._backend.disk.tree.files(_is_project))
+            self._configs = set(filter(os.path.isfile, self._configs.union(listed)))
+            closing = self._opened - self._configs
+            await self._overlays.update(self._configs)
+        params: dict[str, object] = {"openProjects": list(wanted - self._opened - closing)}
+        lagging: Set[str] = frozenset()
+        if old and not reconfigured and all(change.kind == CHANGED for change in changes.values()):
+            # An edit in a package that a hundred others use is mostly private, and need not wait for them.
+            current = set(wanted).union(*map(old.homes, changes))
+            lagging = set(old.lagging).union(*map(old.containing, changes)) - current
+            params["ensurePrograms"] = [old.projects[c].info.id for c in current if c in old.projects]
         else:
-            taken, lagging = await self._take(old, reopen=reconfigured), frozenset()
-        new = await Snapshot.of(self._api, taken, old, relist=reconfigured or reshaped)
-        new.lagging, new.state = lagging, (old.state if old else 0) + bool(changes)
-        before = old.members if old else {}
-        moved = [config for config, names in new.members.items() if names is not before.get(config)]
-        for config in moved:
-            added = new.members[config].difference(before.get(config, ()))
-            self._backend.disk.follow(list(added))
-            graph.expect(filter(self.is_source, added))
-            graph.doubt(graph.imports_of(added))  # outside a project, none of its imports led anywhere
-            await anyio.lowlevel.checkpoint()
-        graph.expect(path for path in came_or_went if new.has(path) and self.is_source(path))
-        if old and reconfigured:  # imports can lead elsewhere only in a project that the server built again
-            rebuilt = (c for c, project in new.projects.items() if project is not old.projects.get(c))
-            graph.doubt(graph.imports_of(frozenset().union(*(new.members[config] for config in rebuilt))))
-        elif came_or_went and (moved or before.keys() != new.members.keys()):
-            graph.doubt(graph.suspects(came_or_went))
+            params |= {"ensurePrograms": True, "closeProjects": list(closing)}
+        taken = await self.api.take(params, old.id if old else None)
+        self._opened = (self._opened | wanted) - closing
+        new = await Snapshot.of(self.api, taken, old.projects if old else {}, lagging)
+        new.state = (old.state if old else 0) + bool(changes)
+        for config, project in new.projects.items():
+            before = old.projects.get(config) if old else None
+            if project is not before:
+                self._configs.update(filter(os.path.isfile, project.references - self._configs))
+            if not before or project.members is not before.members:
+                self._backend.disk.follow(list(project.members.difference(before.members if before else ())))
         self._latest = new
         if old:
             old.release()
 
-    async def _take(self, old: Snapshot | None, *, reopen: bool) -> Taken:
-        """With `reopen`, every project of the root is opened, and then those that they refer to."""
-        if not reopen and old:
-            return await self._api.take({"ensurePrograms": True}, old.id)
-        wanted = set(self._backend.disk.tree.files(settings.is_project))
-        while True:
-            closing = {config for config in self._opened if not os.path.isfile(config)}
-            changes = {"openProjects": list(wanted - self._opened), "closeProjects": list(closing)}
-            taken = await self._api.take(changes | {"ensurePrograms": True}, old.id if old else None)
-            self._opened = (self._opened | wanted) - closing
-            references = {config for project in taken.projects for config in project.references()}
-            wanted = set(filter(os.path.isfile, references - self._opened))
-            if not wanted:
-                return taken
-            self._api.release(taken.snapshot)
-
-    async def rewound(self, now: Snapshot, texts: Mapping[str, str | None]) -> Snapshot:
-        """A snapshot in which these files have these texts. None is a missing file."""
+    async def rewound(self, now: Snapshot, texts: Mapping[str, str | None]) -> Snapshot | None:
+        """A snapshot in which these files have these texts, if there can be one. None is a missing file."""
+        if self._overlays and any(path.endswith(".json") and not now.containing(path) for path in texts):
+            return None  # they were made for the present settings
         layer = {
             "kind": "layer",
             "files": {path: text for path, text in texts.items() if text is not None},
             "removedPaths": [path for path, text in texts.items() if text is None],
         }
         params = {"snapshot": now.id, "changes": {"ensurePrograms": True, "fileSystem": layer}}
-        taken = await self._api.link.call("updateSnapshot", params, Taken)
-        return await Snapshot.of(self._api, taken, now, relist=True)
+        taken = await self.api.send("updateSnapshot", params).result(Taken)
+        return await Snapshot.of(self.api, taken, now.projects)
+
+
+def _is_project(path: str) -> bool:
+    return path.endswith((f"{os.sep}tsconfig.json", f"{os.sep}jsconfig.json"))
