@@ -77,8 +77,8 @@ def test_the_writing_tools_keep_line_ends(world, connect):
 
 def test_the_hook_does_not_repeat_what_a_tool_has_shown(world, connect):
     agent = world.agent().start()
-    world.write({"src/price.ts": BROKEN})
-    assert places(connect().use("diagnostics", files=["src/cart.ts"])) == ["src/cart.ts:2:9"]
+    agent.shell({"src/price.ts": f"{PRICE}export const taken = 1;"})
+    assert "new error" in connect().use("rename", symbol="withTax", new_name="taken", apply=True)
     assert places(agent.shell()) == []
 
 

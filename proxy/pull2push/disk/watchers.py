@@ -203,14 +203,16 @@ class SystemEvents(Watcher):
 
     def _collect(self) -> list[_Event]:
         """The events since the last call, and those of the next few milliseconds. Blocks."""
-        self._renew()
+        batch: set[tuple[Any, str]] = set()
         try:
-            batch = next(self._batches) if self._batches else set()
+            if self._batches:
+                batch = next(self._batches)
+            if any(path == self._real and change.name == "deleted" for change, path in batch):
+                self._batches = None  # a new root can have the old one's inode
+            self._renew()
         except (OSError, RuntimeError) as error:
-            batch, self._batches, self._failed = set(), None, time.monotonic()
+            self._batches, self._failed = None, time.monotonic()
             self.give_up(self._root, error)
-        if any(path == self._real and change.name == "deleted" for change, path in batch):
-            self._batches = None  # a new root can have the old one's inode
         if self._batches is None or len(batch) >= _BURST:
             self.lost = True
         real = cache(files.real)  # a folder that links lead to can be reported under any of its paths
@@ -228,11 +230,13 @@ class SystemEvents(Watcher):
         if not names_in(self._real, 2):
             self._batches = self._inode = None
         elif inode != self._inode or may_retry:
-            self._inode, self.lost, self.name = inode, True, "system events"
+            self._inode = inode
             self._batches = watch(
                 self._real, watch_filter=None, step=_STEP_MS, debounce=4 * _STEP_MS, rust_timeout=1,
-                yield_on_timeout=True, force_polling=False, ignore_permission_denied=True,
+                yield_on_timeout=True, force_polling=False,
             )  # fmt: skip
+            next(self._batches)  # only this begins the watch
+            self.lost, self.name = True, "system events"
 
     def take(self) -> Iterator[Hints] | None:
         events, self._arrived = self._arrived, []
