@@ -9,12 +9,13 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
+from itertools import filterfalse
 
 import anyio
 import anyio.to_thread
 
 from pull2push.disk import scan
-from pull2push.disk.changes import Changes
+from pull2push.disk.changes import DELETED, Change, Changes
 from pull2push.disk.ignore import Repository
 from pull2push.disk.tree import Job, Tree
 from pull2push.disk.watchers import Hint, Watcher, watcher_for
@@ -38,6 +39,8 @@ class Disk:
         self.scope = anyio.CancelScope()
         self._began = time.time()
         self._built = self._closed = False
+        # One of these that is deleted before the index has it would never be reported.
+        self._named_early: set[str] = set()
         self._jobs: deque[Job] = deque()
         self._jobs_done = 0
         self._changed = Signal()
@@ -55,7 +58,9 @@ class Disk:
 
         So it is no barrier: hints can be late, and of a large change only the first part comes at once.
         """
-        if self._built and not self._closed:
+        if not self._built:
+            self._named_early.update(named)
+        elif not self._closed:
             self._take_hints()
             self._doubt(named)
             self._work()
@@ -78,6 +83,8 @@ class Disk:
         try:
             with self.scope:
                 await anyio.to_thread.run_sync(self._build)
+                for path in filterfalse(os.path.lexists, self._named_early):
+                    self.tree.untold.add(path, Change(DELETED))
                 self._built = True
                 self._changed.fire()
                 async with anyio.create_task_group() as tasks:

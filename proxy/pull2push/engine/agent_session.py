@@ -79,7 +79,7 @@ class AgentSession(Session):
 
     def _route(self, key: str) -> tuple[Project, list[DiskBackend]]:
         project = self.engine.project(root_of(key))
-        project.disk.sync()
+        project.disk.sync([key])
         backends = project.backends_for(self.client, key)
         for backend in backends:
             self.view(backend)
