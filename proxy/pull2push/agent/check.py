@@ -2,8 +2,10 @@
 
 import contextlib
 import os
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
+from operator import methodcaller
 
 import anyio
 import anyio.to_thread
@@ -11,23 +13,26 @@ import anyio.to_thread
 from pull2push import languages
 from pull2push.agent import report
 from pull2push.backend import file_events
-from pull2push.backend.client import Client, selects
+from pull2push.backend.client import Client
 from pull2push.backend.disk_backend import DiskBackend
-from pull2push.config.load import load
-from pull2push.core.findings import Finding, findings
-from pull2push.disk import files
-from pull2push.disk.baseline import Baseline, Earlier
+from pull2push.core.findings import Finding, Source
+from pull2push.core.ledger import Ledger, Span
+from pull2push.core.order import tick
+from pull2push.core.reports import identity
+from pull2push.disk.baseline import Baseline
+from pull2push.disk.changes import DELETED
 from pull2push.disk.git import changed_in_git
-from pull2push.disk.tree import Change, Changes
+from pull2push.engine import coverage
+from pull2push.engine.detection import Detected
 from pull2push.engine.project import Project, root_of, state_of
 from pull2push.engine.shared import SharedEngine
 from pull2push.home import UserError
+from pull2push.impact.judgement import Judged, Judgement
+from pull2push.impact.past import Past
 from pull2push.impact.quick_pass import QuickPass
-from pull2push.wire.messages import BAD_SHAPE, Json, RpcError
 from pull2push.wire.uris import inside
 
-_PROGRESS_SECONDS = 0.1
-_SETTLE_SECONDS = 0.05
+_WARNING = 2
 
 
 @dataclass
@@ -35,20 +40,24 @@ class Result:
     """Filled in as the check goes, so that it can be read for progress, or as a partial answer."""
 
     root: str
+    # The least severe kind that is wanted. None is the project's own setting.
+    severity: int | None = None
     files: dict[str, list[Finding]] = field(default_factory=dict)
     failures: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    # The files checked so far and those known to be left.
-    progress: Callable[[], tuple[int, int]] = lambda: (0, 0)
+    # How many files are known to be left.
+    remaining: Callable[[], int] = int
 
     def findings(self, least: int) -> list[Finding]:
         found = (each for items in self.files.values() for each in items if each.severity <= least)
         return sorted(found, key=lambda each: each.place)
 
 
-async def check(engine: SharedEngine, client: Client, paths: Sequence[str], result: Result) -> None:
+async def check(
+    engine: SharedEngine, client: Client, paths: Sequence[str], result: Result, base: str | None = None
+) -> None:
     """Check real paths, files or folders. With none, the files of `result.root` that git calls changed,
-    and whatever these changes broke elsewhere."""
+    and whatever these changes broke elsewhere. With `base`, only what is new since that revision."""
     groups: dict[str, list[str]] = {} if paths else {result.root: []}
     for path in paths:
         if not os.path.exists(path):
@@ -58,198 +67,207 @@ async def check(engine: SharedEngine, client: Client, paths: Sequence[str], resu
         project = engine.project(root)
         project.users.add(user := object())
         try:
-            await project.sync()
-            config = project.config
+            detected = await project.sync(client, whole=True)
+            config = detected.config
             result.notes += [notice for notice in config.notices if notice not in config.errors]
             result.failures += config.errors
-            await (_named(project, client, group, result) if group else _changed(project, client, result))
+            one = _Check(project, client, detected, result)
+            await (one.named(group) if group and not base else one.changed(base, group))
         finally:
             project.users.discard(user)
 
 
-async def _changed(project: Project, client: Client, result: Result) -> None:
-    history = await anyio.to_thread.run_sync(Baseline, project.root, client.env)
-    changed = await anyio.to_thread.run_sync(changed_in_git, project.root, client.env)
-    if changed is None or history.commit is None:
-        result.notes.append("There is no git commit to compare with, so the whole project was checked.")
-        return await _named(project, client, [project.root], result)
-    for backend in project.route(client, changed):
+class _Check:
+    """In one project. A ledger of its own holds what both passes say, so that each thing is listed once."""
+
+    def __init__(self, project: Project, client: Client, detected: Detected, result: Result) -> None:
+        self._project, self._client, self._detected, self._result = project, client, detected, result
+        self._least = result.severity or detected.config.severity
+        self._judgements: list[Judgement] = []
+        self._ledger = Ledger()
+        self._sources: list[Source] = []
+        self._checked: set[str] = set()
+
+    async def named(self, paths: list[str]) -> None:
+        project = self._project
+        folders = [path for path in paths if os.path.isdir(path)]
+        named = [path for path in paths if path not in folders]
+
+        def is_wanted(path: str) -> bool:
+            return path in named or any(inside(folder, path) for folder in folders)
+
+        def concerns(judgement: Judgement) -> bool:
+            own = judgement.part.folder
+            overlaps = any(inside(folder, own) or inside(own, folder) for folder in folders)
+            return overlaps or any(map(judgement.concerns, named))
+
+        def survey() -> tuple[list[str], dict[str, str]]:
+            below = list(project.disk.tree.files(is_wanted)) if folders else []
+            gaps = self._gaps([*named, *below])
+            # What a checker leaves out is left out on purpose, until somebody changes it.
+            spare = {p for p in gaps if p not in named and any(h.checker for h in self._detected.holders(p))}
+            spare -= set(changed_in_git(project.root, self._client.env) or ()) if spare else set()
+            return below, {path: cause for path, cause in gaps.items() if path not in spare}
+
+        self._result.failures += project.unseen if folders else []
+        await self._judge(concerns)
+        for judgement in self._judgements:
+            self._enter(judgement, Source(judgement.checker.name, final=True), Span(0, 0))
+        below, gaps = await anyio.to_thread.run_sync(survey)
+        for backend, sources in self._routes(below, named).items():
+            own = [path for path in named if path in sources and self._is_open(path)]
+            whole = folders if self._least > _WARNING or backend.server.name not in self._judged_servers else []
+            if own or whole:
+                await self._ask(backend, None, methodcaller("ask", own, whole))
+        listed = self._list(is_wanted, lambda found: is_wanted(found.path))
+        for path in paths if not self._result.failures else ():
+            if not any(inside(path, each) for each in (*self._checked, *gaps)):
+                gaps[path] = self._nothing_for(path)
+        self._say(gaps | self._hidden(listed, paths))
+
+    async def changed(self, base: str | None, within: list[str]) -> None:
+        root, env, revision = self._project.root, self._client.env, base or "HEAD"
+        baseline = await anyio.to_thread.run_sync(Baseline, root, env, revision)
+        changed = await anyio.to_thread.run_sync(changed_in_git, root, env, revision) if baseline.commit else None
+        if changed is None:
+            if base:
+                raise UserError(f"--base: git knows no commit {base!r} in {root}. Fetch it first.")
+            self._result.notes.append("There is no git commit to compare with, so the whole project was checked.")
+            return await self.named([root])
+        # In a changed file every error counts, unless only the new ones are asked for.
+        shown_whole = set() if base else set(changed)
+
+        def is_wanted(found: Finding) -> bool:
+            is_within = not within or any(inside(path, found.path) for path in within)
+            return is_within and (found.born > 0 or found.path in shown_whole)
+
+        await self._judge(lambda judgement: any(map(judgement.may_be_changed_by, changed)))
+        deleted = [path for path in changed if state_of(path).kind == DELETED]
+        async with contextlib.AsyncExitStack() as cleanup:
+            past = Past(cleanup, self._judgements)
+            for judgement in self._judgements:
+                source = Source(judgement.checker.name, final=True)
+                if judgement.judged and not shown_whole.issuperset(judgement.judged.findings):
+                    await past.rebuild(judgement.template, baseline, changed)
+                    self._remember(judgement, source, await past.judged(judgement, env))
+                self._enter(judgement, source, Span(0, tick()), deleted)
+        present = list(filter(os.path.isfile, changed))
+        gaps = await anyio.to_thread.run_sync(self._gaps, present)
+        is_hidden = any(each.judged and each.judged.verdict.hidden for each in self._judgements)
+        is_explained = any(map(is_wanted, self._ledger.new))
+        for backend in self._routes(changed, changed if is_hidden and not is_explained else list(gaps)):
+            changes = {path: state_of(path) for path in changed}
+            own = {path: each for path, each in changes.items() if file_events.cares(backend, path, each)}
+            await self._ask(backend, baseline, methodcaller("note", own))
+        return self._say(gaps | self._hidden(self._list(bool, is_wanted), present))
+
+    # The verdicts
+
+    async def _judge(self, concerns: Callable[[Judgement], bool]) -> None:
+        accounts = [each for each in self._project.accounts(self._detected) if concerns(each.judgement)]
+        self._judgements = [account.judgement for account in accounts]
+        for judgement in self._judgements:
+            await judgement.compare()
+            judgement.require(final=True)
+            if judgement.judged is None:
+                judgement.required = tick()
+        await self._project.passes.verdicts.wait(accounts, self._client.env, entered=False)
+        failed = (each for each in self._judgements if each.failure)
+        self._result.failures += dict.fromkeys(f"{each.checker.name}: {each.failure}" for each in failed)
+
+    def _remember(self, judgement: Judgement, source: Source, before: Judged | None) -> None:
+        for path, found in before.findings.items() if before else ():
+            self._ledger.remember(source, path, found)
+        is_whole_now = judgement.judged and not judgement.judged.verdict.hidden
+        if before is None or (before.verdict.hidden and is_whole_now):
+            name = judgement.checker.name
+            self._result.notes.append(f"{name} could not judge the earlier state, so errors may be older.")
+
+    def _enter(self, judgement: Judgement, source: Source, span: Span, deleted: Collection[str] = ()) -> None:
+        if now := judgement.judged:
+            self._sources.append(source)
+            self._checked |= now.verdict.checked
+            for path in [*now.findings, *(set(self._ledger.files(source)) - now.findings.keys())]:
+                self._ledger.record(source, path, now.findings.get(path, []), span, deleted)
+
+    def _is_open(self, path: str) -> bool:
+        """Whether a server may have something to add to the verdicts."""
+        is_linted = any(part.servers and not part.checker for part in self._detected.holders(path))
+        return is_linted or self._least > _WARNING or not any(each.clears(path) for each in self._judgements)
+
+    # The servers
+
+    @cached_property
+    def _judged_servers(self) -> set[str]:
+        """Those that a checker stands behind."""
+        return {name for part in self._detected.parts if part.checker for name in part.servers}
+
+    def _routes(self, paths: list[str], open_paths: list[str]) -> dict[DiskBackend, list[str]]:
+        """A server that a checker stands behind is asked only for hints, or about the `open_paths`."""
+        route = partial(self._project.route, self._client, navigation=False)
+        spared = self._judged_servers if self._least <= _WARNING else set()
+        others = [server.name for server in self._detected.servers if server.name not in spared]
+        return route([*paths, *open_paths], spared) | route(open_paths, others)
+
+    async def _ask(self, backend: DiskBackend, baseline: Baseline | None, give: Callable[[QuickPass], None]) -> None:
+        result, start = self._result, self._project.engine.start
+        analyzer_for = languages.support_for(backend.server).analyzer
+        quick = QuickPass(backend, baseline, self._ledger, start, analyzer_for, max(_WARNING, self._least))
         result.notes += backend.launch.skipped()
-        changes: Changes = {path: state_of(path) for path in changed}
-        changes = {
-            path: change for path, change in changes.items() if file_events.cares(backend, path, change)
-        }
-        checker = QuickPass(
-            backend, history, project.engine.start, languages.support_for(backend.server).analyzer
-        )
-        result.progress = checker.progress
-        backend.listeners.append(checker.note)
-        try:
-            checker.note(changes)
-            await checker.run()
-            result.notes += filter(None, [checker.coverage])
-        finally:
-            backend.listeners.remove(checker.note)
-            checker.close()
-            for path, found in checker.ledger.files.items():
-                result.files.setdefault(path, []).extend(
-                    each for each in found if each.born or path in changes
-                )
-        result.failures += [
-            f"{report.relative(path, result.root)}: {cause}" if path else cause
-            for path, cause in checker.failures.items()
-        ]
-    for each in result.findings(4):
-        each.certain = True  # nothing is claimed here about what is new
-    return None
+        result.remaining = lambda: quick.remaining
+        self._sources.append(quick.source)
+        give(quick)
+        with contextlib.ExitStack() as cleanup:
+            cleanup.callback(quick.close)
+            if baseline:
+                backend.listeners.append(quick.note)
+                cleanup.callback(backend.listeners.remove, quick.note)
+            await quick.run()
+            result.notes += filter(None, [quick.coverage])
+        self._checked.update(self._ledger.checked(quick.source))
+        result.failures += filter(None, [quick.failure])
+        self._say(quick.files.failures)
 
+    # The answer
 
-async def _named(project: Project, client: Client, paths: list[str], result: Result) -> None:
-    folders = [path for path in paths if os.path.isdir(path)]
-    named = [path for path in paths if path not in folders]
-    result.failures += project.unseen if folders else []
-    servers = client.servers(project.config)
-    below = (
-        [p for s in servers for p in project.sources(s) if any(inside(f, p) for f in folders)]
-        if folders
-        else []
-    )
-    routes = project.route(client, dict.fromkeys([*named, *below]))
-    covered: set[str] = set()
-    for backend, sources in routes.items():
-        result.notes += backend.launch.skipped()
-        own = [p for p in named if p in sources or file_events.configures(backend, p)]
-        try:
-            covered.update(await _sweep(backend, own, folders, result))
-        except (UserError, RpcError, *BAD_SHAPE) as error:
-            covered.update(own)
-            result.failures.append(str(error))
-    enabled = ", ".join(server.name for server in servers)
-    causes = {
-        path: f"nothing for the enabled servers ({enabled}). {project.enable_hint(path)}"
-        for path in [*(path for path in named if path not in covered), *(() if routes else folders)]
-    }
-    for folder in () if result.failures or causes else folders:
-        if not any(inside(folder, path) for path in result.files):
-            causes[folder] = "the project includes no file there. Name a file to check it anyway."
-    result.failures += [f"{report.relative(path, result.root)}: {cause}" for path, cause in causes.items()]
+    def _list(self, is_counted: Callable[[str], bool], is_wanted: Callable[[Finding], bool]) -> list[Finding]:
+        listed: dict[object, Finding] = {}
+        for source in self._sources:
+            for path in self._ledger.files(source):
+                is_cleared = source.name in self._judged_servers and any(j.clears(path) for j in self._judgements)
+                for found in filter(is_wanted, self._ledger.current(source, path)):
+                    is_refuted = is_cleared and found.severity <= _WARNING
+                    if source.final or (not is_refuted and self._detected.admits(source.name, path, found.item)):
+                        listed[path, identity(found.item)] = found
+        for path in filter(is_counted, self._checked):
+            self._result.files.setdefault(path, [])
+        for found in dict.fromkeys(listed.values()):
+            found.certain = True  # nothing is claimed here about what is new
+            self._result.files.setdefault(found.path, []).append(found)
+        return list(listed.values())
 
+    def _gaps(self, paths: Iterable[str]) -> dict[str, str]:
+        causes = ((path, coverage.gap(path, self._detected, self._judgements)) for path in paths)
+        return {path: cause for path, cause in causes if cause}
 
-async def _sweep(backend: DiskBackend, named: list[str], folders: list[str], result: Result) -> list[str]:
-    """Check these files, and those in these folders that the server takes for the project's."""
-
-    async def no_past() -> Earlier:
-        return Earlier(unknown=True)
-
-    holds = contextlib.ExitStack()
-    holds.enter_context(backend.in_use())
-    walk = None
-    try:
-        walk = await languages.support_for(backend.server).analyzer(backend, no_past)
-        await walk.plan(dict, [])
-        sources = (
-            await walk.everything()
-            if folders or not all(file_events.serves(backend, p) for p in named)
-            else []
-        )
-        paths = [p for p in named if p in sources or file_events.serves(backend, p)]
-        walk.push_front(
-            [*paths, *(path for path in sources if any(inside(folder, path) for folder in folders))]
-        )
-        total = len(walk.queue)
-        result.progress = lambda: (total - len(walk.queue), len(walk.queue))
-        while wave := await walk.next(()):
-            for path, outcome in (await walk.diagnose(wave)).items():
-                if isinstance(outcome, str):
-                    result.failures.append(f"{report.relative(path, result.root)}: {outcome}")
+    def _hidden(self, listed: list[Finding], paths: list[str]) -> dict[str, str]:
+        """Where a checker stopped early, the answer must not look clean."""
+        gaps = {}
+        for judgement in self._judgements:
+            if judgement.judged and (cause := coverage.stopped_early(judgement)):
+                if any(found.severity == 1 for found in listed):
+                    self._result.notes.append(cause)
                 else:
-                    text = (files.read(path) or "") if outcome else ""
-                    result.files.setdefault(path, []).extend(
-                        findings(path, outcome, text, backend.capabilities.encoding)
-                    )
-        return paths
-    finally:
-        holds.close()
-        if walk:
-            walk.close()
+                    hidden = judgement.judged.verdict.hidden
+                    gaps |= {path: cause for path in paths if any(inside(path, each) for each in hidden)}
+        return gaps
 
+    def _nothing_for(self, path: str) -> str:
+        if os.path.isdir(path) and self._judgements:
+            return "the project includes no file there."
+        enabled = ", ".join(server.name for server in self._detected.servers)
+        return f"nothing for the enabled servers ({enabled}). {self._project.enable_hint(path)}"
 
-def as_json(result: Result, least: int) -> Json:
-    found = result.findings(least)
-    by_file: dict[str, list[Json]] = {}
-    for each in found:
-        item = {
-            "line": each.place[1] + 1,
-            "column": each.column + 1,
-            "severity": report.SEVERITY_NAMES[each.severity],
-            "code": report.code_of(each),
-            "message": str(each.item["message"]),
-        }
-        by_file.setdefault(report.relative(each.path, result.root), []).append(item)
-    keys = {1: "errors", 2: "warnings", 3: "information", 4: "hints"}
-    summary = {key: sum(each.severity == level for each in found) for level, key in keys.items()}
-    return {
-        "root": result.root,
-        "summary": summary | {"files_checked": len(result.files), "complete": not result.failures},
-        "files": [{"path": path, "diagnostics": items} for path, items in by_file.items()],
-        "failures": result.failures,
-        "notes": list(dict.fromkeys(result.notes)),
-    }
-
-
-async def serve(
-    engine: SharedEngine, client: Client, request: Json, reply: Callable[[Json], Awaitable[None]]
-) -> None:
-    """Answer the command line: progress, then a result, and with `watch` another after each change."""
-    root = root_of(files.real(client.cwd))
-    paths = [files.real(os.path.join(client.cwd, path)) for path in request["paths"]] or (
-        [root] if request["all"] else []
-    )
-    changed = anyio.Event()
-
-    def matters(project: Project, path: str, change: Change) -> bool:
-        """Not the report or a server's log, or each check would set off the next."""
-        if path == request["output"] or ".pull2push-" in path:
-            return False
-        known = [glob for s in project.config.servers.values() for glob in (*s.files, *s.project_files)]
-        globs = (*known, "*.json", "pull2push.toml", ".gitignore")
-        return (not change.ignored and selects(globs, project.root, path)) or any(
-            file_events.cares(backend, path, change) for backend in project.backends.values()
-        )
-
-    def note(changes: Changes) -> None:
-        if any(matters(project, *item) for project in watched for item in changes.items()):
-            changed.set()
-
-    async def show_progress() -> None:
-        while True:
-            await anyio.sleep(_PROGRESS_SECONDS)
-            await reply({"progress": result.progress()})
-
-    watched = [engine.project(each) for each in {*map(root_of, paths or [root])}] if request["watch"] else []
-    for project in watched:
-        project.users.add(note)
-        project.disk.listeners.append(note)
-    try:
-        while True:
-            result = Result(root)
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(show_progress)
-                try:
-                    await check(engine, client, paths, result)
-                except UserError as error:
-                    result.failures.append(str(error))
-                tasks.cancel_scope.cancel()
-            least = request["severity"] or load(root).severity
-            found = result.findings(least)
-            lines = [report.line(each, root) for each in found]
-            await reply({"result": as_json(result, least), "lines": lines, "tally": report.tally(found)})
-            if not watched:
-                return
-            await changed.wait()
-            await anyio.sleep(_SETTLE_SECONDS)
-            changed = anyio.Event()
-    finally:
-        for project in watched:
-            project.users.discard(note)
-            project.disk.listeners.remove(note)
+    def _say(self, causes: dict[str, str]) -> None:
+        root = self._result.root
+        self._result.failures += coverage.sentences({report.relative(p, root): why for p, why in causes.items()})

@@ -17,6 +17,7 @@ from pull2push.backend.client import Client, selects
 from pull2push.config.load import load
 from pull2push.config.roots import is_shared
 from pull2push.core.findings import Finding
+from pull2push.core.order import tick_at
 from pull2push.disk import files
 from pull2push.disk.ignore import installed
 from pull2push.engine.project import root_of
@@ -72,7 +73,7 @@ class Hooks:
 
     def _forget(self, name: str) -> None:
         for follower in self._sessions.pop(name).agents.values():
-            follower.leave()
+            follower.following.leave()
 
     async def answer(self, client: Client, event: Event, reply: Callable[[Json], Awaitable[None]]) -> Answer:
         try:
@@ -102,11 +103,11 @@ class Hooks:
             bind_contextvars(agent=f"{event.session} {event.agent or 'main'}")
             follower, reading = self._follower(session, event, clients, root)
             if event.moment is Moment.SESSION_START:
-                await follower.begin(config)
+                await follower.following.begin(client, config)
                 return Answer()
             waited = anyio.current_time() - arrived
             step = await follower.catch_up(
-                clients, reading, config, stop=stop, wrote=event.may_write, waited=waited
+                clients, config, reading=reading, named=[*map(files.real, [*event.edited, *event.named])], stop=stop, wrote=event.may_write, waited=waited
             )
             session.used = time.time()
             if event.agent is None:
@@ -144,36 +145,36 @@ class Hooks:
         follower = session.agents.pop(event.agent, None)
         if follower is None:
             follower = AgentState(
-                (since if event.agent is None else session.main_step or since) or time.time()
+                tick_at((since if event.agent is None else session.main_step or since) or time.time())
             )
         session.agents[event.agent] = follower
         if len(session.agents) > _MAX_AGENTS:
             oldest = next(name for name in session.agents if name is not None)
-            session.agents.pop(oldest).leave()
+            session.agents.pop(oldest).following.leave()
             session.lock.pop(oldest, None)
         if event.moment is Moment.SESSION_START:
             session.main_step = session.main_step or time.time()
         edited = {files.real(path): edits for path, edits in event.edited.items()}
         named = [files.real(path) for path in event.named if os.path.exists(path)]
         roots = dict.fromkeys([] if is_shared(root) else [root])
-        roots |= dict.fromkeys(project.root for other in session.agents.values() for project in other.cursors)
+        roots |= dict.fromkeys(project.root for other in session.agents.values() for project in other.following.projects)
         reading = []
         for path in (*edited, *named):
             own = None if installed(path) else root_of(path)
             if own and os.path.isdir(path):
                 roots |= dict.fromkeys([own] if os.path.exists(os.path.join(own, ".git")) else [])
-            elif own and any(selects(s.files, own, path) for c in clients for s in c.servers(load(own))):
+            elif own and (path in edited or any(selects(s.files, own, path) for s in load(own).servers.values())):
                 roots[own] = None
                 reading += [] if path in edited else [path]
         for own in list(filter(os.path.isdir, roots))[-_MAX_PROJECTS:]:
             project = self._engine.project(own)
-            if project not in follower.cursors:
+            if project not in follower.following.projects:
                 texts = {
                     path: events.undone(files.read(path), edits)
                     for path, edits in edited.items()
                     if project.owns(path)
                 }
-                follower.join(project, clients, since, texts)
+                follower.following.join(project, clients, since, texts)
         return follower, reading
 
 

@@ -5,12 +5,10 @@ import os
 from pull2push.backend.backend import Backend
 from pull2push.backend.client import selects
 from pull2push.core.capabilities import WATCH
-from pull2push.disk.ignore import installed
+from pull2push.disk.ignore import installed, is_cache
 from pull2push.disk.tree import CREATED, Change, Changes
 from pull2push.wire import messages
 from pull2push.wire.uris import to_uri
-
-_CACHES = (".cache", ".vite", "__py", ".ruff_cache", ".mypy_cache", ".pytest_cache")
 
 
 def serves(backend: Backend, path: str) -> bool:
@@ -32,8 +30,7 @@ def cares(backend: Backend, path: str, change: Change) -> bool:
         asked = change.ignored and not (change.folder or serves(backend, path))
         return asked and any(backend.capabilities.watches(path, kind) for kind in _kinds(change))
     if change.folder:  # the files of a source folder are reported one by one
-        cache = any(part.startswith(_CACHES) for part in path.split(os.sep)[-2:])
-        return change.ignored and server.crosses_files and not cache
+        return change.ignored and server.crosses_files and not is_cache(path)
     if serves(backend, path) or configures(backend, path):
         return True
     compiled = path.endswith(".pyc") and installed(path)

@@ -50,8 +50,7 @@ def run(args: argparse.Namespace) -> int:
             if "error" in reply:
                 raise UserError(reply["error"])
             if "progress" in reply:
-                done, left = reply["progress"]
-                _progress(f"checked {done} of {done + left} files" if done + left else "starting")
+                _progress(f"checking, {reply['progress']} files left" if reply["progress"] else "checking")
                 continue
             _progress("")
             if reply != last:

@@ -1,11 +1,27 @@
-"""Diagnostics with a past: which were there before an edit, and which an agent has been told of."""
+"""A diagnostic with its surroundings, by which it is known again after an edit, and with its past."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+import re
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from pull2push.core.reports import identity, severity
+from pull2push.core.reports import severity
 from pull2push.wire import text as texts
 from pull2push.wire.messages import Json
+
+_PUNCTUATION = re.compile(r"[^\w\n]+")
+_WORD = re.compile(r"\w*")
+# A minified file has all of its findings on one line.
+_MAX_QUOTED = 200
+BLANK = hash("")
+
+
+@dataclass(eq=False)
+class Source:
+    """A pass that gives findings: a server's quick pass or, if `final`, a checker's verdict."""
+
+    name: str
+    final: bool = False
 
 
 @dataclass(eq=False, slots=True)
@@ -16,12 +32,18 @@ class Finding:
     line: str
     marked: str
     column: int  # in characters, from 0
-    # When the change that caused it was seen; 0 if it was there from the start.
-    born: float = 0
+    # A hash of the words on each line of the file, and those of the lines that it is indented under.
+    outline: Sequence[int] = ()
+    scope: tuple[int, ...] = ()
+    # A change after `since`, and no later than `born`, caused it. `born` is 0 if it was always there.
+    since: int = 0
+    born: int = 0
     # False if the earlier state is not known, so that it may be older.
     certain: bool = True
-    in_edited_file: bool = False
     gone: bool = False
+    # It is gone as it was never true: a server gave it, and the verdict did not, or gave it as old.
+    refuted: bool = False
+    sources: set[Source] = field(default_factory=set)
 
     @property
     def severity(self) -> int:
@@ -36,127 +58,48 @@ class Finding:
         """With the severity, as a stricter option turns a hint into an error of the same words."""
         return self.severity, str(self.item.get("code")), str(self.item["message"]).partition("\n")[0]
 
+    @property
+    def judged(self) -> bool:
+        """Whether a verdict has it."""
+        return any(source.final for source in self.sources)
+
+
+def findings(path: str, items: list[Json], text: str, encoding: str) -> list[Finding]:
+    if not items:
+        return []
+    lines = texts.lines(text)
+    outline = array("q", map(hash, _PUNCTUATION.sub("", "\n".join(lines)).split("\n")))
+    numbers = [item["range"]["start"]["line"] for item in items]
+    scopes = _scopes(lines, outline, set(numbers))
+    result = []
+    for item, number in zip(items, numbers, strict=True):
+        found = finding(path, item, lines[number] if 0 <= number < len(lines) else "", encoding)
+        found.outline, found.scope = outline, scopes.get(number, ())
+        result.append(found)
+    return result
+
 
 def finding(path: str, item: Json, line: str, encoding: str = "utf-16") -> Finding:
     start, end = item["range"]["start"], item["range"]["end"]
     first = texts.column(line, start["character"], encoding)
     last = texts.column(line, end["character"], encoding) if end["line"] == start["line"] else len(line)
-    # Cut short, as a minified file has all of its findings on one line.
-    return Finding(path, item, line[max(0, first - 200) : first + 200].strip(), line[first:last][:200], first)
+    if last == first and (word := _WORD.match(line, first)):  # most checkers give only the start
+        last = word.end()
+    quoted = line[max(0, first - _MAX_QUOTED) : first + _MAX_QUOTED].strip()
+    return Finding(path, item, quoted, line[first:last][:_MAX_QUOTED], first)
 
 
-def findings(path: str, items: list[Json], text: str, encoding: str) -> list[Finding]:
-    lines = texts.lines(text) if items else []
-    numbers = (item["range"]["start"]["line"] for item in items)
-    sources = (lines[number] if 0 <= number < len(lines) else "" for number in numbers)
-    return [finding(path, item, source, encoding) for item, source in zip(items, sources, strict=True)]
-
-
-# From the surest sign of being the same finding to the weakest. Line numbers are no sign at all.
-_SIGNS: tuple[Callable[[Finding], object], ...] = (
-    lambda found: (found.kind, found.line, found.marked),
-    lambda found: (found.kind, found.marked),
-    lambda found: (found.kind, found.line),
-    # A formatter can break a line inside the marked part.
-    lambda found: (found.kind, "".join(filter(str.isalnum, found.marked))[:12]),
-)
-
-
-def pair(before: Iterable[Finding], now: list[Finding]) -> dict[Finding, Finding]:
-    """For each finding of `now` that was there before, the earlier one."""
-    pairs: dict[Finding, Finding] = {}
-    left = list(before)
-    for sign in _SIGNS:
-        if not left or len(pairs) == len(now):
-            break
-        candidates: dict[object, list[Finding]] = {}
-        for old in left:
-            candidates.setdefault(sign(old), []).append(old)
-        twins: dict[object, list[Finding]] = {}
-        for new in now:
-            if new not in pairs:
-                twins.setdefault(sign(new), []).append(new)
-        for key, news in twins.items():
-            olds = candidates.get(key, [])
-            # Among more twins than before, those that kept their line are the old ones.
-            if len(news) > len(olds):
-                kept = {old.place[1:] for old in olds}
-                news.sort(key=lambda new: new.place[1:] not in kept)
-            pairs.update(zip(news, olds, strict=False))
-        paired = set(pairs.values())
-        left = [old for old in left if old not in paired]
-    return pairs
-
-
-class Ledger:
-    """The findings of each file as last checked. A finding keeps its identity for as long as it lasts."""
-
-    def __init__(self) -> None:
-        self.files: dict[str, list[Finding]] = {}
-        self.new: dict[Finding, None] = {}
-
-    def record(
-        self, path: str, now: list[Finding], before: list[Finding], born: float, *, certain: bool
-    ) -> bool:
-        """Returns whether anything came or went."""
-        pairs = pair(before, now)
-        for found in now:
-            if old := pairs.get(found):
-                old.path, old.item, old.line = found.path, found.item, found.line
-                old.marked, old.column, old.gone = found.marked, found.column, False
-            else:
-                found.born, found.certain = born, certain
-        kept = [pairs.get(found, found) for found in now]
-        lost = set(self.files.get(path, ())).difference(kept)
-        for found in lost:
-            if found.path == path:  # or it moved with its file
-                found.gone = True
-                self.new.pop(found, None)
-        self.new.update((found, None) for found in kept if found.born)
-        self.files[path] = kept
-        return bool(lost) or len(pairs) != len(now) or len(pairs) != len(before)
-
-
-class Told:
-    """What one agent knows."""
-
-    def __init__(self, since: float) -> None:
-        self.since = since
-        self._shown: set[Finding] = set()
-        self._counted: set[Finding] = set()
-
-    def review(self) -> tuple[int, int]:
-        """How many of the findings that it knows of have gone since the last review, and how many remain."""
-        known = len(self._shown) + len(self._counted)
-        self._shown = {found for found in self._shown if not found.gone}
-        self._counted = {found for found in self._counted if not found.gone}
-        remaining = len(self._shown) + len(self._counted)
-        return known - remaining, remaining
-
-    @property
-    def has_open(self) -> bool:
-        return bool(self._shown)
-
-    def counted_among(self, news: Iterable[Finding]) -> int:
-        return len(self._counted.intersection(news))
-
-    def news(self, candidates: Iterable[Finding], least: int, *, counted_too: bool) -> list[Finding]:
-        """What it has not been shown: edited files first, and errors before warnings."""
-        fresh = (
-            found
-            for found in candidates
-            if found.born >= self.since and found.severity <= least and found not in self._shown
-            if counted_too or found not in self._counted
-        )
-        # Two backends can cover one file, as when a project lies in a folder that is followed too.
-        distinct = {(found.path, identity(found.item)): found for found in fresh}
-        for known in self._shown.union(() if counted_too else self._counted) if distinct else ():
-            distinct.pop((known.path, identity(known.item)), None)
-        return sorted(
-            distinct.values(), key=lambda found: (not found.in_edited_file, found.severity, found.place)
-        )
-
-    def tell(self, shown: Iterable[Finding], counted: Iterable[Finding]) -> None:
-        self._shown.update(shown)
-        self._counted.update(counted)
-        self._counted -= self._shown
+def _scopes(lines: list[str], outline: Sequence[int], wanted: set[int]) -> dict[int, tuple[int, ...]]:
+    scopes = {}
+    headers: list[tuple[int, int]] = []
+    for number, line in enumerate(lines[: max(wanted) + 1]):
+        if outline[number] != BLANK:
+            indent = len(line) - len(line.lstrip())
+            while headers and headers[-1][0] >= indent:
+                headers.pop()
+            if number in wanted:
+                scopes[number] = tuple(words for _, words in headers)
+            # The end of a signature of several lines, such as `): number {`, does not name its function.
+            if line[indent] not in ")]}>":
+                headers.append((indent, outline[number]))
+    return scopes

@@ -7,7 +7,9 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from pull2push.disk import files
-from pull2push.disk.git import git, last_commits, name_in
+from pull2push.disk.git import changed_in_git, git, last_commits, name_in
+from pull2push.disk.marks import written
+from pull2push.disk.tree import Tree
 from pull2push.wire.uris import inside
 
 MAX_KEPT = 8 * 1024 * 1024
@@ -17,10 +19,14 @@ MAX_KEPT = 8 * 1024 * 1024
 class Earlier:
     # None is a file that did not exist.
     texts: dict[str, str | None] = field(default_factory=dict)
-    # False if some text is that of the last commit, where a later one may have been in force.
-    exact: bool = True
+    # Those whose text is that of the last commit, where a later one may have been in force.
+    guessed: set[str] = field(default_factory=set)
     # Whether some file's past is not known at all.
     unknown: bool = False
+
+    @property
+    def exact(self) -> bool:
+        return not self.guessed
 
 
 class Texts:
@@ -61,14 +67,14 @@ class Texts:
 
 
 class Baseline:
-    """The last commit, and the texts of the files that differed from it."""
+    """A commit, and the texts of the files that differed from it. Making one blocks."""
 
-    def __init__(self, root: str, env: Mapping[str, str]) -> None:
+    def __init__(self, root: str, env: Mapping[str, str], revision: str = "HEAD") -> None:
         self._root, self._env = root, env
         self.kept = Texts()
         # Of any other file nothing was kept, so its being absent from `kept` says nothing.
         self.covers: Callable[[str], bool] = lambda _: True
-        self._commits = last_commits(root, env)
+        self._commits = last_commits(root, env, revision)
         self.commit = self._commits.get(root)
 
     def earlier(self, paths: Collection[str], later: Texts) -> Earlier:
@@ -79,7 +85,8 @@ class Baseline:
             if path in source.packed:
                 result.texts[path] = source.text(path)
             elif self.commit and "\n" not in path:
-                result.exact &= path not in source.lost and self.covers(path)
+                if path in source.lost or not self.covers(path):
+                    result.guessed.add(path)
                 holders = (checkout for checkout in self._commits if inside(checkout, path))
                 by_checkout.setdefault(max(holders, key=len, default=self._root), []).append(path)
             elif path not in source.lost and self.covers(path):
@@ -99,3 +106,34 @@ class Baseline:
             content = answers.read(int(size) + 1)[:-1] if size.isdigit() else None
             texts[path] = None if content is None else content.decode("utf-8-sig", "replace")
         return texts
+
+
+def take(
+    tree: Tree, env: Mapping[str, str], wanted: Callable[[str], bool], since: float | None
+) -> tuple[Baseline, list[str]]:
+    """The project as it is now, and the files that were written after `since`. Blocks."""
+    baseline = Baseline(tree.root, env)
+    dirty = changed_in_git(tree.root, env) if baseline.commit else None
+    if dirty is None:
+        baseline.commit = None
+    own = list(tree.files(wanted) if dirty is None else filter(wanted, dirty))
+    for path in own:
+        baseline.kept.keep(path)
+    # Generated source, which git has no earlier text of. Build output can be large, so it gets less room.
+    room = MAX_KEPT
+    for path in tree.ignored_files(wanted):
+        if (room := room - len(text := files.read(path) or "")) < 0:
+            break
+        baseline.kept.keep(path, text)
+    baseline.covers = wanted
+    return baseline, [path for path in own if since is not None and _written_since(path, since)]
+
+
+def _written_since(path: str, moment: float) -> bool:
+    """For a missing file, whether its folder was."""
+    while not os.path.lexists(path) and os.path.dirname(path) != path:
+        path = os.path.dirname(path)
+    try:
+        return written(os.lstat(path)) >= moment
+    except OSError:
+        return True

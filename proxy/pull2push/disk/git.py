@@ -63,7 +63,7 @@ def names_in(output: bytes | None) -> list[str]:
     return os.fsdecode(output or b"").split("\0")[:-1]
 
 
-def last_commits(root: str, env: Mapping[str, str]) -> dict[str, str]:
+def last_commits(root: str, env: Mapping[str, str], revision: str = "HEAD") -> dict[str, str]:
     """The commit to compare with, for the project's folder and for each of its submodules. Blocks.
 
     A submodule's is the one that its parent records, so that a commit inside it is a change to the parent.
@@ -78,7 +78,7 @@ def last_commits(root: str, env: Mapping[str, str]) -> dict[str, str]:
                 if os.path.exists(os.path.join(inner, ".git")) and not os.path.islink(inner):
                     add(inner, _object(checkout, env, f"{commit}:{name_in(checkout, inner)}"), "HEAD")
 
-    add(root, "HEAD")
+    add(root, revision)
     return commits
 
 
@@ -87,13 +87,13 @@ def name_in(checkout: str, path: str) -> str:
     return path[len(checkout) + 1 :].replace(os.sep, "/")
 
 
-def changed_in_git(root: str, env: Mapping[str, str]) -> list[str] | None:
-    """The files that differ from the last commit, in submodules too, or None outside git. Blocks."""
+def changed_in_git(root: str, env: Mapping[str, str], revision: str = "HEAD") -> list[str] | None:
+    """The files that differ from a commit, in submodules too, or None outside git. Blocks."""
     changed = _uncommitted(root, env)
-    if changed is None or not submodules(root):
+    if changed is None or (revision == "HEAD" and not submodules(root)):
         return changed
-    for checkout, recorded in last_commits(root, env).items():
-        if checkout != root:
+    for checkout, recorded in last_commits(root, env, revision).items():
+        if checkout != root or revision != "HEAD":
             options = ("-r", "-z", "--name-only", "--no-renames", "--ignore-submodules")
             committed = names_in(git(checkout, env, "diff-tree", *options, recorded, "HEAD"))
             changed += [_path(checkout, name) for name in committed] + (_uncommitted(checkout, env) or [])
@@ -106,7 +106,7 @@ def _uncommitted(checkout: str, env: Mapping[str, str]) -> list[str] | None:
 
 
 def _object(checkout: str, env: Mapping[str, str], name: str) -> str | None:
-    return (git(checkout, env, "rev-parse", "--verify", "--quiet", name) or b"").decode().strip() or None
+    return (git(checkout, env, "rev-parse", "--verify", "--quiet", "--end-of-options", name) or b"").decode().strip() or None
 
 
 def _path(checkout: str, name: str) -> str:

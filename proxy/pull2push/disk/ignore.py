@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 PACKAGE_FOLDERS = frozenset({"node_modules", "site-packages", ".venv", "__pycache__"})
+_CACHES = (".cache", ".vite", "__py", ".ruff_cache", ".mypy_cache", ".pytest_cache")
+
+
+def is_cache(path: str) -> bool:
+    """Whether this is a folder in which a tool keeps its own files, or lies directly in one."""
+    return any(part.startswith(_CACHES) for part in path.split(os.sep)[-2:])
 
 
 def installed(path: str) -> bool:

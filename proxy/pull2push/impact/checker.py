@@ -1,7 +1,7 @@
 """A project's own checker, as each language describes it: what it is given, and what it answers."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pull2push.config import launch
@@ -20,9 +20,12 @@ class Run:
     # The project's folder, or the copy's. Installed packages and other ignored folders are linked into it.
     root: str
     # An existing folder for this checker's own files. It lasts between runs, and a copy has another.
+    # In a sandbox where nothing may be written it is `os.devnull`.
     cache: str
     env: Mapping[str, str]
     trusted: bool
+    # The project's own files, as they are now. Blocks.
+    files: Callable[[], list[str]] = list
 
     def at(self, path: str) -> str:
         """Where a path of the project is in this run."""
@@ -53,6 +56,10 @@ class Verdict:
     # The unit of the diagnostics' columns: "utf-8", "utf-16" or "utf-32".
     encoding: str = "utf-16"
 
+    def clears(self, path: str) -> bool:
+        """Whether it has the last word on this file."""
+        return path in self.checked and path not in self.hidden and path not in self.unchecked
+
     def add(self, path: str, item: Json) -> None:
         self.diagnostics.setdefault(os.path.normpath(path), []).append(item)
 
@@ -62,6 +69,8 @@ class Checker:
 
     # Globs for the ignored files that it writes into the project, as its framework does anyway.
     generates: tuple[str, ...] = ()
+    # Globs for files that are no source, and matter only where it reads them, such as imported JSON.
+    may_read: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:

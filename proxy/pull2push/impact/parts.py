@@ -36,6 +36,14 @@ class Part:
     # Why a source file of it is not checked, and the one command that mends it. Where there is no
     # checker this holds for all of them, and else for those that a verdict leaves out without a cause.
     gap: str = ""
+    # Globs for the sources that the project does not build unless the checker says so: loose scripts.
+    loose: tuple[str, ...] = ()
+    # The file that makes it a part. An earlier state of the project without this had no errors in it.
+    manifest: str = ""
+
+    @property
+    def server_names(self) -> tuple[str, ...]:
+        return *self.servers, *self.navigators, *self.stands_for
 
     def holds(self, project: str, path: str) -> bool:
         is_source = inside(self.folder, path) and selects(self.sources, project, path)
@@ -67,6 +75,10 @@ class Survey:
 
     def shown(self, path: str) -> str:
         return os.path.relpath(path, self.root).replace(os.sep, "/")
+
+    def glob(self, path: str) -> str:
+        """One that matches only this file."""
+        return "./" + self.shown(path).translate({ord(mark): f"[{mark}]" for mark in "[{}*?"})
 
     def needs_trust(self, what: str) -> str:
         """A `Part.gap`."""

@@ -1,0 +1,120 @@
+"""Which findings of a file are the same as before an edit: by their place, through a line diff."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from difflib import SequenceMatcher
+
+from pull2push.core.findings import BLANK, Finding
+
+# The diff takes time by the product of the two lengths. A larger stretch counts as changed throughout.
+_MAX_DIFFED = 4_000_000
+_LINE_NUMBER = re.compile(r"(?:\bline |:)\d+")
+_WORDS = re.compile(r"\w+")
+
+Sign = Callable[[Finding], Hashable]
+
+
+def _wording(found: Finding) -> Hashable:
+    """A message can name a line that has moved, or list the members of a union in another order."""
+    return found.severity, *sorted(_WORDS.findall(_LINE_NUMBER.sub("", found.kind[2])))
+
+
+def _kind(found: Finding) -> Hashable:
+    return found.kind[1], _wording(found)
+
+
+def _code(found: Finding) -> Hashable:
+    return found.severity, found.kind[1] if "code" in found.item else id(found)
+
+
+# Each from the surest sign of being the same finding to the weakest.
+_IN_ONE_PASS: tuple[Sign, ...] = (
+    lambda found: (found.line, found.marked, found.column),
+    lambda found: (found.line, found.marked),
+    lambda found: found.marked,
+    lambda found: found.line,
+    # A formatter can break a line inside the marked part.
+    lambda found: "".join(filter(str.isalnum, found.marked))[:12],
+)
+# A server and a checker word one error differently, and only one of them marks its end.
+_ACROSS_PASSES: tuple[Sign, ...] = (lambda found: found.column, lambda found: None)
+
+
+def pair(before: Sequence[Finding], now: Sequence[Finding], *, loosely: bool = False) -> dict[Finding, Finding]:
+    """For each finding of `now` that was there before, the earlier one. `loosely` is for two passes."""
+    if not (before and now):
+        return {}
+    old_lines, new_lines = before[0].outline, now[0].outline
+    old_regions, new_regions = _regions(old_lines, new_lines)
+    region = {found: old_regions.get(found.place[1]) for found in before}
+    region |= {found: new_regions.get(found.place[1]) for found in now}
+    still_there = set(new_lines)
+    pairs: dict[Finding, Finding] = {}
+
+    def match(kind: Sign, where: Sign, sign: Sign) -> None:
+        taken = set(pairs.values())
+        candidates: dict[Hashable, deque[Finding]] = {}
+        for old in before:
+            if old not in taken:
+                candidates.setdefault((kind(old), where(old), sign(old)), deque()).append(old)
+        for new in now if candidates else ():
+            olds = None if new in pairs else candidates.get((kind(new), where(new), sign(new)))
+            # A diff can line up like lines of two functions.
+            fitting = (old for old in olds or () if still_there.intersection(old.scope) <= set(new.scope))
+            if olds and (earlier := next(fitting, None)):
+                olds.remove(earlier)
+                pairs[new] = earlier
+
+    kinds_of: list[Sign] = [_kind, _wording, _code] if loosely else [_kind]
+    if loosely and not all(any("code" in found.item for found in side) for side in (before, now)):
+        kinds_of.append(lambda found: found.severity)
+    for kind in kinds_of:
+        kinds = {found: kind(found) for found in (*before, *now)}
+        for sign in _ACROSS_PASSES if loosely else _IN_ONE_PASS:
+            match(kinds.__getitem__, region.__getitem__, sign)
+        if not loosely:  # code that was moved, or lines that the diff took for others
+            match(kinds.__getitem__, lambda found: None, lambda found: (found.line, found.marked))
+    return pairs
+
+
+def likeness(gone: Finding, found: Finding) -> float:
+    """How likely it is that the second one's file is the first one's, moved. Below 0.5 it is not."""
+    theirs = set(gone.outline) - {BLANK}
+    share = len(theirs.intersection(found.outline)) / len(theirs) if theirs else 0.5
+    same_name = os.path.basename(gone.path) == os.path.basename(found.path)
+    return share + 0.25 * same_name
+
+
+def _regions(old: Sequence[int], new: Sequence[int]) -> tuple[dict[int, int], dict[int, int]]:
+    """A number for each line of both texts. It is shared by a line that stayed, or by a changed stretch."""
+    old_regions, new_regions = dict[int, int](), dict[int, int]()
+    for equal, old_range, new_range in _stretches(old, new):
+        if equal:
+            old_regions.update(zip(old_range, new_range, strict=True))
+            new_regions.update(zip(new_range, new_range, strict=True))
+        else:
+            old_regions.update(dict.fromkeys(old_range, -1 - new_range.start))
+            new_regions.update(dict.fromkeys(new_range, -1 - new_range.start))
+    return old_regions, new_regions
+
+
+def _stretches(old: Sequence[int], new: Sequence[int]) -> Iterator[tuple[bool, range, range]]:
+    tail = _shared(old[::-1], new[::-1])
+    old_end, new_end = len(old) - tail, len(new) - tail
+    head = _shared(old[:old_end], new[:new_end])
+    yield True, range(head), range(head)
+    yield True, range(old_end, len(old)), range(new_end, len(new))
+    if (old_end - head) * (new_end - head) > _MAX_DIFFED:
+        yield False, range(head, old_end), range(head, new_end)
+        return
+    matcher = SequenceMatcher(BLANK.__eq__, old[head:old_end], new[head:new_end])
+    for tag, old_from, old_to, new_from, new_to in matcher.get_opcodes():
+        yield tag == "equal", range(head + old_from, head + old_to), range(head + new_from, head + new_to)
+
+
+def _shared(one: Sequence[int], other: Sequence[int]) -> int:
+    """How many lines they begin with alike."""
+    differing = (number for number, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))

@@ -1,0 +1,47 @@
+"""Whether a changed source file has been checked and, if not, why. Every interface asks here."""
+
+from collections.abc import Iterable, Sequence
+
+from pull2push.backend.client import selects
+from pull2push.engine.detection import Detected
+from pull2push.impact.judgement import Judgement
+
+_MAX_NAMED = 3
+
+
+def gap(path: str, detected: Detected, judgements: Sequence[Judgement]) -> str | None:
+    """Why nothing has checked this file. A checker that is running or has failed is said otherwise."""
+    verdicts = [each.judged.verdict for each in judgements if each.judged]
+    if any(path in verdict.checked and path not in verdict.unchecked for verdict in verdicts):
+        return None
+    if cause := next((verdict.unchecked[path] for verdict in verdicts if path in verdict.unchecked), None):
+        return cause
+    if any(each.failure and each.bears_on(path) for each in judgements):
+        return None
+    parts = (part for part in detected.holders(path) if part.gap)
+    part = next(parts, None)
+    return part.gap if part and not selects(part.loose, detected.root, path) else None
+
+
+def stopped_early(judgement: Judgement) -> str | None:
+    """Why the checker left errors unsaid, if it did."""
+    judged = judgement.judged
+    if not (judged and judged.verdict.hidden and judged.findings):
+        return None
+    first = min(found.place for each in judged.findings.values() for found in each)
+    place = f"{first[0].removeprefix(judgement.root)[1:]}:{first[1] + 1}".replace("\\", "/")
+    return f"{judgement.checker.name} stops at the error in {place}, which can hide others. Mend that first."
+
+
+def sentences(causes: dict[str, str]) -> list[str]:
+    """From the cause for each file, as it is shown: one for each cause, naming its first files."""
+    by_cause: dict[str, list[str]] = {}
+    for path, cause in causes.items():
+        by_cause.setdefault(cause, []).append(path)
+    return [f"{_listed(paths)}: {cause}" for cause, paths in by_cause.items()]
+
+
+def _listed(paths: Iterable[str]) -> str:
+    paths = sorted(paths)
+    more = f" and {len(paths) - _MAX_NAMED} more" if len(paths) > _MAX_NAMED else ""
+    return ", ".join(paths[:_MAX_NAMED]) + more

@@ -1,0 +1,112 @@
+"""How one checker's verdicts enter the ledger: which of their findings are old, new, or may be either."""
+
+import os
+
+from pull2push.config.roots import upward
+from pull2push.core.findings import Finding, Source
+from pull2push.core.ledger import Ledger, Span
+from pull2push.disk.ignore import PACKAGE_FOLDERS, installed, is_cache
+from pull2push.disk.journal import Journal
+from pull2push.impact.judgement import Judged, Judgement
+from pull2push.wire.uris import inside
+
+# More findings than these that may be older would bury the rest.
+_MAX_DOUBTFUL = 10
+
+
+class Account:
+    def __init__(self, judgement: Judgement, ledger: Ledger, journal: Journal) -> None:
+        self.judgement, self._ledger, self._journal = judgement, ledger, journal
+        # Its whole answers; and the errors that it stopped at, in files that may hide more.
+        self._whole = Source(judgement.checker.name, final=True)
+        self._early = Source(judgement.checker.name, final=True)
+        # When the last run that the ledger has began.
+        self.entered = 0
+        self.note: str | None = None
+        # The files of which it has never seen all errors. None until its past is known or needless.
+        self._unseen: set[str] | None = None
+        self._past_may_differ = False
+
+    @property
+    def behind(self) -> bool:
+        return self.judgement.judged is not None and self.entered != self.judgement.began
+
+    def holds(self, found: Finding) -> bool:
+        """Whether its last verdict has this finding."""
+        judged = self.judgement.judged
+        is_hidden = judged is not None and found.path in judged.verdict.hidden
+        return judged is not None and (self._early if is_hidden else self._whole) in found.sources
+
+    def needs_past(self, now: Judged) -> bool:
+        if self._unseen is not None or self.judgement.touched <= self._journal.began:
+            return False
+        return not all(self._ledger.explains(self._whole, *item) for item in now.findings.items())
+
+    def take_past(self, now: Judged, before: Judged | None, unsure: set[str]) -> None:
+        """`unsure` are the files that the past may have had another text for."""
+        journal = self._journal
+        unsure = set(filter(self.judgement.bears_on, unsure))
+        self._unseen = set(before.verdict.hidden) if before else set()
+        # An own file may have been broken before the project was first seen.
+        if before is None or not unsure.isdisjoint(journal.own):
+            self._unseen |= now.verdict.checked - journal.created
+        for path, found in before.findings.items() if before else ():
+            is_hidden = before and path in before.verdict.hidden
+            self._ledger.remember(self._early if is_hidden else self._whole, path, found)
+        self._past_may_differ = not unsure.isdisjoint(journal.ignored) or self._packages_changed(now)
+
+    def enter(self, now: Judged) -> list[Finding]:
+        """Returns the new findings that no server had."""
+        ledger, hidden, began = self._ledger, now.verdict.hidden, self.judgement.began
+        born = began if self.judgement.touched > self._journal.began else 0
+        known = {*ledger.files(self._whole), *ledger.files(self._early)}
+        deleted = [path for path in known if not os.path.exists(path)]
+        came: list[Finding] = []
+        for path in [*now.findings, *(known - now.findings.keys())]:
+            is_whole = path not in hidden
+            span = Span(self.entered, born, certain=not (is_whole and path in (self._unseen or ())))
+            source = self._whole if is_whole else self._early
+            moved = ledger.record(source, path, now.findings.get(path, []), span, deleted)
+            came += [found for found in moved if found.born and not found.gone]
+            if is_whole:
+                ledger.forget(self._early, [path])
+        if self._unseen is not None or not (hidden and born):
+            self._unseen = set(hidden) if self._unseen is None else self._unseen & hidden
+        self.entered = began
+        self._weigh_doubts([found for found in came if not found.certain], Span(0, began))
+        return [found for found in came if found.certain]
+
+    def close(self) -> None:
+        self._ledger.forget(self._whole)
+        self._ledger.forget(self._early)
+
+    def _weigh_doubts(self, doubtful: list[Finding], span: Span) -> None:
+        ledger = self._ledger
+        if self._past_may_differ:
+            self._past_may_differ = False
+            present = (ledger.current(self._whole, path) for path in ledger.files(self._whole))
+            doubtful += [found for each in present for found in each if not found.born]
+        for found in doubtful:
+            if len(doubtful) > _MAX_DOUBTFUL:
+                ledger.take_for_old(found)
+            elif not found.born:
+                ledger.doubt(found, span)
+        if len(doubtful) > _MAX_DOUBTFUL:
+            self.note = (
+                f"it is not known which of {len(doubtful)} problems that {self.judgement.checker.name} "
+                "reports are older than this session; `pull2push check --all` lists them."
+            )
+
+    def _packages_changed(self, now: Judged) -> bool:
+        """The copy of the past has today's packages, so what a change of them broke looks old."""
+        journal = self._journal
+        changed = [path for path in journal.ignored if installed(path) and not is_cache(path)]
+        # A first install breaks nothing. npm renames a package to a hidden name before it removes it.
+        first = [p for p in changed if p in journal.created and os.path.basename(p) in PACKAGE_FOLDERS]
+        changed = [p for p in changed if not any(inside(folder, p) for folder in first)]
+        changed = [path for path in changed if not os.path.basename(path).startswith(".")]
+        if now.verdict.reads is None or not changed or not all(map(os.path.lexists, changed)):
+            return bool(changed)
+        read = {step for folder in set(map(os.path.dirname, now.verdict.reads)) for step in upward(folder)}
+        packages = (path for path in changed if os.path.basename(path) not in PACKAGE_FOLDERS)
+        return any(os.path.realpath(path) in read or path in now.verdict.reads for path in packages)

@@ -1,0 +1,75 @@
+"""What a checker said before the changes, learnt by running it on a copy with the earlier texts."""
+
+import contextlib
+import os
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+import anyio.to_thread
+
+from pull2push.backend.client import selects
+from pull2push.disk import mirror
+from pull2push.disk.baseline import Baseline, Texts
+from pull2push.home import UserError
+from pull2push.impact import caches
+from pull2push.impact.checker import Run, Verdict
+from pull2push.impact.judgement import Judged, Judgement, judge
+
+
+class Past:
+    def __init__(self, cleanup: contextlib.AsyncExitStack, judgements: Iterable[Judgement]) -> None:
+        self._cleanup = cleanup
+        self._generated = tuple(glob for each in judgements for glob in each.checker.generates)
+        self._tried = False
+        # None if nothing can be written.
+        self._copy: str | None = None
+        # The changed files whose earlier text is not known, or only as that of the last commit.
+        self.unsure: set[str] = set()
+
+    async def rebuild(
+        self,
+        run: Run,
+        baseline: Baseline,
+        changed: Collection[str],
+        created: Collection[str] = (),
+        ignored: Collection[str] = (),
+    ) -> None:
+        """Make the copy, once. `changed` own files and `ignored` ones differ from the baseline."""
+        root = run.project
+
+        def is_generated(folder: str) -> bool:
+            return any(selects(self._generated, root, path) for path in (folder, os.path.join(folder, "file")))
+
+        def build(copy: str) -> set[str]:
+            absent = {path for path in (*changed, *ignored) if path in created}
+            kept = [path for path in ignored if path in baseline.kept.packed]
+            earlier = baseline.earlier([path for path in (*changed, *kept) if path not in absent], Texts())
+            absent |= {path for path, text in earlier.texts.items() if text is None}
+            os.makedirs(copy)
+            mirror.update(root, copy, run.files(), without=absent, is_written=is_generated)
+            for path, text in earlier.texts.items():
+                if text is not None:
+                    mirror.write(copy, copy + path[len(root) :], text)
+            return ({*changed, *ignored} - absent - earlier.texts.keys()) | earlier.guessed
+
+        if not self._tried and (folder := await self._cleanup.enter_async_context(caches.passing())):
+            # Under the project's own name, which can be that of a package.
+            copy = os.path.join(folder, "past", os.path.basename(root))
+            with contextlib.suppress(OSError):
+                self.unsure = await anyio.to_thread.run_sync(build, copy)
+                self._copy = copy
+        self._tried = True
+
+    async def judged(self, judgement: Judgement, env: Mapping[str, str]) -> Judged | None:
+        """None if it cannot be had, as when the checker fails on the project as it was."""
+        if self._copy is None:
+            return None
+        cache = os.path.join(os.path.dirname(os.path.dirname(self._copy)), str(id(judgement)))
+        os.makedirs(cache, exist_ok=True)
+        run = replace(judgement.template, root=self._copy, cache=cache, env=env)
+        if not os.path.exists(run.at(judgement.part.manifest or judgement.part.folder)):
+            return Judged(Verdict(), {})
+        try:
+            return await judge(judgement.checker, run)
+        except UserError:
+            return None

@@ -1,0 +1,142 @@
+"""The verdict on one project: a fresh `tsc --incremental` whose state is in our folder."""
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import anyio.to_thread
+
+from pull2push.disk import files, marks
+from pull2push.disk.ignore import installed
+from pull2push.home import UserError
+from pull2push.impact.checker import Checker, Run, Verdict, diagnostic
+from pull2push.languages.typescript.compiler import Compiler
+from pull2push.languages.typescript.tsconfig import Tsconfig
+from pull2push.wire.messages import Json
+from pull2push.wire.uris import inside
+
+# A project's own options must not make it write files, or print other things among the names.
+_QUIET = (
+    *("--pretty", "false", "--explainFiles", "false", "--traceResolution", "false"),
+    *("--listEmittedFiles", "false", "--generateTrace", "null"),
+)
+NO_OUTPUT = ("--noEmit", "--emitDeclarationOnly", "false")
+_ERROR = re.compile(r"^(?:(\S.*?)\((\d+),(\d+)\): )?(error|warning) TS(\d+): (.*(?:\n .*)*)", re.MULTILINE)
+# Mistakes in a tsconfig after which the compiler still checks the sources.
+_PASSABLE = (5023, 5024, 5025, 6046, 18003)
+_JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs")
+_JSX_RUNTIME = re.compile(r"jsx(-dev)?-runtime")
+
+
+@dataclass(frozen=True)
+class Tsc(Checker):
+    compiler: Compiler
+    config: str
+    # Its `compilerOptions` as written, in JSON; and the folders that it would write them to.
+    options: str = "{}"
+    outputs: tuple[str, ...] = ()
+    # Folders whose files it takes in by accident.
+    leaves_out: tuple[str, ...] = ()
+
+    may_read = ("*.json",)
+
+    @classmethod
+    def of(cls, compiler: Compiler, config: Tsconfig, leaves_out: tuple[str, ...] = ()) -> "Tsc":
+        outputs = filter(None, map(config.option_path, ("outDir", "declarationDir", "outFile")))
+        return cls(compiler, config.path, json.dumps(config.options), tuple(outputs), leaves_out)
+
+    @property
+    def name(self) -> str:
+        return self.compiler.name
+
+    async def reads(self, run: Run) -> set[str] | None:
+        return (await self._call(run, "--listFilesOnly")).reads
+
+    async def run(self, run: Run) -> Verdict:
+        return await self.check(run, os.path.join(run.cache, "state"), NO_OUTPUT)
+
+    async def check(self, run: Run, state: str, emit: Sequence[str]) -> Verdict:
+        """`state` is a name for this project's files in the cache."""
+        if run.cache == os.devnull:
+            incremental = ("--incremental", "false", "--composite", "false", "--tsBuildInfoFile", "null")
+        else:
+            incremental = ("--incremental", "--tsBuildInfoFile", f"{state}.tsbuildinfo")
+            _forget_if_runtime_changed(state)
+        exact = ("--assumeChangesOnlyAffectDirectDependencies", "false")
+        verdict = await self._call(run, *emit, *incremental, *exact, "--listFiles")
+        if run.cache != os.devnull:
+            _note_runtime(state, verdict.reads or set())
+        if await self._stopped_early(run, verdict):
+            verdict.hidden = set(verdict.checked)
+        return verdict
+
+    async def _stopped_early(self, run: Run, verdict: Verdict) -> bool:
+        """While it has errors of syntax or of options, it looks for no others."""
+        errors = [(path, item["code"]) for path, items in verdict.diagnostics.items() for item in items]
+        listed = (verdict.reads or set()) - {run.at(self.config)}
+        in_sources = [code for path, code in errors if path in listed]
+        if not in_sources:
+            return any(code not in _PASSABLE for _, code in errors)
+        if any(2300 <= code < 2650 or 7000 <= code < 8000 for code in in_sources):  # only the checker has these
+            return False
+        # The parser and the checker share their other ranges of codes. A listing has only the parser's.
+        return not listed.isdisjoint((await self._call(run, "--listFilesOnly")).diagnostics)
+
+    async def _call(self, run: Run, *arguments: str) -> Verdict:
+        config = run.at(self.config)
+        command = [*await self.compiler.command(run), "--project", config, *_QUIET, *arguments]
+        output = await run.execute(command, os.path.dirname(config))
+        verdict = await anyio.to_thread.run_sync(self._parse, output.stdout, run)
+        # 1 and 2 stand for errors. A crash can also give those, but then it says so on stderr.
+        is_whole = output.code in (0, 1, 2) and (output.code == 0 or _ERROR.search(output.stdout))
+        if not is_whole or (output.code and output.stderr.strip() and len(verdict.checked) < 2):
+            said = " ".join((output.stderr.strip() or output.stdout).split())[:400]
+            raise UserError(f"it exited with code {output.code}: {said}")
+        return verdict
+
+    def _parse(self, output: str, run: Run) -> Verdict:
+        config, verdict = run.at(self.config), Verdict()
+        left_out = tuple(run.at(folder) + os.sep for folder in self.leaves_out)
+        for name, line, column, level, code, message in _ERROR.findall(output):
+            path = os.path.normpath(os.path.join(os.path.dirname(config), name)) if name else config
+            if not path.startswith(left_out):
+                severity = 1 if level == "error" else 2
+                verdict.add(path, diagnostic(int(line or 1), int(column or 1), message, int(code), "ts", severity))
+        listed = set(map(os.path.normpath, filter(os.path.isabs, _ERROR.sub("", output).split("\n"))))
+        own = {path for path in listed if inside(run.root, path) and not installed(path[len(run.root) :])}
+        verdict.checked = {config, *(path for path in own if not path.startswith(left_out))}
+        verdict.reads = listed | {config}
+        if not json.loads(self.options).get("checkJs"):
+            name = os.path.relpath(config, run.root).replace(os.sep, "/")
+            cause = f"only its syntax was checked. Set `checkJs` in {name}."
+            verdict.unchecked = {path: cause for path in verdict.checked if _is_unchecked_javascript(path)}
+        return verdict
+
+    def admits(self, path: str, item: Json) -> bool:
+        return True
+
+
+def _is_unchecked_javascript(path: str) -> bool:
+    is_source = path.endswith(_JAVASCRIPT) and ".config." not in os.path.basename(path)
+    return is_source and "@ts-check" not in (files.read(path) or "")[:1000]
+
+
+def _note_runtime(state: str, reads: set[str]) -> None:
+    """The compiler's state does not know that a file with JSX depends on the JSX runtime."""
+    # A runtime of the project's own can change through whatever it imports, so it never matches.
+    runtimes = {path: marks.at(path) if installed(path) else -2 for path in filter(_JSX_RUNTIME.search, reads)}
+    with open(f"{state}.runtime", "w", encoding="utf-8") as file:
+        json.dump(runtimes, file)
+
+
+def _forget_if_runtime_changed(state: str) -> None:
+    try:
+        runtimes = json.loads(files.read(f"{state}.runtime") or "")
+    except ValueError:
+        runtimes = {"": -2}
+    if any(marks.at(path) != mark for path, mark in runtimes.items()):
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(f"{state}.tsbuildinfo")
