@@ -116,7 +116,9 @@ class _Check:
         below, gaps = await anyio.to_thread.run_sync(survey)
         for backend, sources in self._routes(below, named).items():
             own = [path for path in named if path in sources and self._is_open(path)]
-            whole = folders if self._least > _WARNING or backend.server.name not in self._judged_servers else []
+            whole = (
+                folders if self._least > _WARNING or backend.server.name not in self._judged_servers else []
+            )
             if own or whole:
                 await self._ask(backend, None, methodcaller("ask", own, whole))
         listed = self._list(is_wanted, lambda found: is_wanted(found.path))
@@ -128,11 +130,15 @@ class _Check:
     async def changed(self, base: str | None, within: list[str]) -> None:
         root, env, revision = self._project.root, self._client.env, base or "HEAD"
         baseline = await anyio.to_thread.run_sync(Baseline, root, env, revision)
-        changed = await anyio.to_thread.run_sync(changed_in_git, root, env, revision) if baseline.commit else None
+        changed = (
+            await anyio.to_thread.run_sync(changed_in_git, root, env, revision) if baseline.commit else None
+        )
         if changed is None:
             if base:
                 raise UserError(f"--base: git knows no commit {base!r} in {root}. Fetch it first.")
-            self._result.notes.append("There is no git commit to compare with, so the whole project was checked.")
+            self._result.notes.append(
+                "There is no git commit to compare with, so the whole project was checked."
+            )
             return await self.named([root])
         # In a changed file every error counts, unless only the new ones are asked for.
         shown_whole = set() if base else set(changed)
@@ -209,7 +215,9 @@ class _Check:
         others = [server.name for server in self._detected.servers if server.name not in spared]
         return route([*paths, *open_paths], spared) | route(open_paths, others)
 
-    async def _ask(self, backend: DiskBackend, baseline: Baseline | None, give: Callable[[QuickPass], None]) -> None:
+    async def _ask(
+        self, backend: DiskBackend, baseline: Baseline | None, give: Callable[[QuickPass], None]
+    ) -> None:
         result, start = self._result, self._project.engine.start
         analyzer_for = languages.support_for(backend.server).analyzer
         quick = QuickPass(backend, baseline, self._ledger, start, analyzer_for, max(_WARNING, self._least))
@@ -234,10 +242,14 @@ class _Check:
         listed: dict[object, Finding] = {}
         for source in self._sources:
             for path in self._ledger.files(source):
-                is_cleared = source.name in self._judged_servers and any(j.clears(path) for j in self._judgements)
+                is_cleared = source.name in self._judged_servers and any(
+                    j.clears(path) for j in self._judgements
+                )
                 for found in filter(is_wanted, self._ledger.current(source, path)):
                     is_refuted = is_cleared and found.severity <= _WARNING
-                    if source.final or (not is_refuted and self._detected.admits(source.name, path, found.item)):
+                    if source.final or (
+                        not is_refuted and self._detected.admits(source.name, path, found.item)
+                    ):
                         listed[path, identity(found.item)] = found
         for path in filter(is_counted, self._checked):
             self._result.files.setdefault(path, [])
@@ -252,7 +264,7 @@ class _Check:
 
     def _hidden(self, listed: list[Finding], paths: list[str]) -> dict[str, str]:
         """Where a checker stopped early, the answer must not look clean."""
-        gaps = {}
+        gaps: dict[str, str] = {}
         for judgement in self._judgements:
             if judgement.judged and (cause := coverage.stopped_early(judgement)):
                 if any(found.severity == 1 for found in listed):
@@ -270,4 +282,6 @@ class _Check:
 
     def _say(self, causes: dict[str, str]) -> None:
         root = self._result.root
-        self._result.failures += coverage.sentences({report.relative(p, root): why for p, why in causes.items()})
+        self._result.failures += coverage.sentences(
+            {report.relative(p, root): why for p, why in causes.items()}
+        )

@@ -73,7 +73,11 @@ class Following:
         return [project for project in self._followed if not project.closed]
 
     def join(
-        self, project: Project, clients: Sequence[Client], since: float | None, edited: Mapping[str, str | None]
+        self,
+        project: Project,
+        clients: Sequence[Client],
+        since: float | None,
+        edited: Mapping[str, str | None],
     ) -> None:
         """See `Project.mark`."""
         project.mark(clients, since, edited)
@@ -153,7 +157,13 @@ class Following:
         return outcome
 
     async def _take_up(
-        self, each: _Followed, clients: Sequence[Client], reading: Iterable[str], outcome: Outcome, *, final: bool
+        self,
+        each: _Followed,
+        clients: Sequence[Client],
+        reading: Iterable[str],
+        outcome: Outcome,
+        *,
+        final: bool,
     ) -> list[Account]:
         """Start the quick passes. Returns the accounts whose verdict the step must wait for."""
         project, detected = each.project, each.detected
@@ -183,7 +193,9 @@ class Following:
         unserved = [path for path in changed if path not in served]
         return [a for a in each.pending() if final or any(map(a.judgement.concerns, unserved))]
 
-    def _conclude(self, each: _Followed, awaited: list[Account] | None, outcome: Outcome, *, final: bool) -> None:
+    def _conclude(
+        self, each: _Followed, awaited: list[Account] | None, outcome: Outcome, *, final: bool
+    ) -> None:
         project, detected = each.project, each.detected
         if awaited is None or detected is None:
             outcome.unfinished = "the project, which it has not finished reading"
@@ -205,7 +217,9 @@ class Following:
                     outcome.gaps[path] = cause
         if busy := [quick for quick in passes if quick.behind and quick.running]:
             left = sum(quick.remaining for quick in busy)
-            what = f"{report.count(left, 'more file')} and what depends on that" if left else "the last change"
+            what = (
+                f"{report.count(left, 'more file')} and what depends on that" if left else "the last change"
+            )
             why = ", as npm is installing its server" * any(quick.backend.installing for quick in busy)
             outcome.unfinished = what + why
         elif late := [a.judgement.checker.name for a in awaited if project.passes.verdicts.pending(a)]:

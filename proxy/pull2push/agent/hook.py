@@ -107,7 +107,13 @@ class Hooks:
                 return Answer()
             waited = anyio.current_time() - arrived
             step = await follower.catch_up(
-                clients, config, reading=reading, named=[*map(files.real, [*event.edited, *event.named])], stop=stop, wrote=event.may_write, waited=waited
+                clients,
+                config,
+                reading=reading,
+                named=[*map(files.real, [*event.edited, *event.named])],
+                stop=stop,
+                wrote=event.may_write,
+                waited=waited,
             )
             session.used = time.time()
             if event.agent is None:
@@ -157,13 +163,17 @@ class Hooks:
         edited = {files.real(path): edits for path, edits in event.edited.items()}
         named = [files.real(path) for path in event.named if os.path.exists(path)]
         roots = dict.fromkeys([] if is_shared(root) else [root])
-        roots |= dict.fromkeys(project.root for other in session.agents.values() for project in other.following.projects)
+        roots |= dict.fromkeys(
+            project.root for other in session.agents.values() for project in other.following.projects
+        )
         reading = []
         for path in (*edited, *named):
             own = None if installed(path) else root_of(path)
             if own and os.path.isdir(path):
                 roots |= dict.fromkeys([own] if os.path.exists(os.path.join(own, ".git")) else [])
-            elif own and (path in edited or any(selects(s.files, own, path) for s in load(own).servers.values())):
+            elif own and (
+                path in edited or any(selects(s.files, own, path) for s in load(own).servers.values())
+            ):
                 roots[own] = None
                 reading += [] if path in edited else [path]
         for own in list(filter(os.path.isdir, roots))[-_MAX_PROJECTS:]:

@@ -48,7 +48,14 @@ class AgentState:
             return bool(self.told.news([found], config.severity, (), counted_too=False))
 
         outcome = await self.following.catch_up(
-            clients, config, reading=reading, named=named, wrote=wrote, final=stop, waited=waited, is_news=is_news
+            clients,
+            config,
+            reading=reading,
+            named=named,
+            wrote=wrote,
+            final=stop,
+            waited=waited,
+            is_news=is_news,
         )
         return self._step(outcome, config, clients[-1].cwd, stop=stop)
 
@@ -56,15 +63,21 @@ class AgentState:
         step = Step(changed=bool(outcome.changed), complete=outcome.complete)
         fixed, remaining = self.told.review()
         counted_too = stop or (step.changed and not self.told.has_open)
-        step.news = self.told.news(outcome.findings, config.severity, outcome.changed, counted_too=counted_too)
+        step.news = self.told.news(
+            outcome.findings, config.severity, outcome.changed, counted_too=counted_too
+        )
         remaining -= self.told.counted_among(step.news)
         if fixed or (remaining and step.changed and not outcome.unfinished):
             parts = [f"{fixed} fixed"] * bool(fixed) + [f"{remaining or 'none'} still there"]
             step.summary = f"pull2push: of the problems reported earlier, {', '.join(parts)}."
         # A failure that has ended is news when it comes back.
-        failures = [f"pull2push could not check {each}" for each in outcome.failures if each not in self._failures]
+        failures = [
+            f"pull2push could not check {each}" for each in outcome.failures if each not in self._failures
+        ]
         self._failures = set(outcome.failures)
-        gaps = {report.relative(path, root): why for path, why in outcome.gaps.items() if why not in self._said}
+        gaps = {
+            report.relative(path, root): why for path, why in outcome.gaps.items() if why not in self._said
+        }
         notes = [f"pull2push: {note}" for note in outcome.notes if note not in self._said]
         notes += [f"pull2push did not check {sentence}" for sentence in coverage.sentences(gaps)]
         step.notes = [report.plain(note)[:700] for note in dict.fromkeys(failures + notes)]

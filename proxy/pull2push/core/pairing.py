@@ -42,7 +42,9 @@ _IN_ONE_PASS: tuple[Sign, ...] = (
 _ACROSS_PASSES: tuple[Sign, ...] = (lambda found: found.column, lambda found: None)
 
 
-def pair(before: Sequence[Finding], now: Sequence[Finding], *, loosely: bool = False) -> dict[Finding, Finding]:
+def pair(
+    before: Sequence[Finding], now: Sequence[Finding], *, loosely: bool = False
+) -> dict[Finding, Finding]:
     """For each finding of `now` that was there before, the earlier one. `loosely` is for two passes."""
     if not (before and now):
         return {}

@@ -29,7 +29,9 @@ class Told:
     def counted_among(self, news: Iterable[Finding]) -> int:
         return len(self._counted.intersection(news))
 
-    def news(self, candidates: Iterable[Finding], least: int, edited: Collection[str], *, counted_too: bool) -> list[Finding]:
+    def news(
+        self, candidates: Iterable[Finding], least: int, edited: Collection[str], *, counted_too: bool
+    ) -> list[Finding]:
         """What it has not been shown: edited files first, and errors before warnings."""
         fresh = (
             found

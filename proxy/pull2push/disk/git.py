@@ -106,7 +106,9 @@ def _uncommitted(checkout: str, env: Mapping[str, str]) -> list[str] | None:
 
 
 def _object(checkout: str, env: Mapping[str, str], name: str) -> str | None:
-    return (git(checkout, env, "rev-parse", "--verify", "--quiet", "--end-of-options", name) or b"").decode().strip() or None
+    return (
+        git(checkout, env, "rev-parse", "--verify", "--quiet", "--end-of-options", name) or b""
+    ).decode().strip() or None
 
 
 def _path(checkout: str, name: str) -> str:

@@ -55,7 +55,9 @@ class Passes:
                     quick.note({path: change}, moment)
         return self.quick[backend]
 
-    def standing(self, detected: Detected, quick: Sequence[QuickPass], accounts: Sequence[Account]) -> Standing:
+    def standing(
+        self, detected: Detected, quick: Sequence[QuickPass], accounts: Sequence[Account]
+    ) -> Standing:
         """By these of the passes. A server's finding that a present verdict lacks is refuted here."""
         settled = [each for each in accounts if not self.verdicts.pending(each)]
         pending = [each for each in accounts if each not in settled]
@@ -83,7 +85,8 @@ class Passes:
         server = giver.backend.server.name
         admitted = found.judged or detected.admits(server, found.path, found.item)
         is_due = any(
-            server in each.judgement.part.server_names and each.judgement.bears_on(found.path) for each in pending
+            server in each.judgement.part.server_names and each.judgement.bears_on(found.path)
+            for each in pending
         )
         if is_due:
             (result.believed if admitted and found.certain else result.awaited).append(found)

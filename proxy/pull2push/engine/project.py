@@ -87,7 +87,9 @@ class Project:
             if known is None or known.config is not config or key in self._outdated or may_be_mended:
                 files, self._during_detection = self.disk.tree.files(bool), {}
                 known = await anyio.to_thread.run_sync(detection.detect, self.root, files, client, config)
-                (self._outdated.add if known.outdated_by(self._during_detection) else self._outdated.discard)(key)
+                (self._outdated.add if known.outdated_by(self._during_detection) else self._outdated.discard)(
+                    key
+                )
                 others = [item for item in self._detected.items() if item[1].config is config]
                 self._detected = dict(others[-_MAX_DETECTIONS:]) | {key: known}
                 self.passes.verdicts.keep_only(p for each in self._detected.values() for p in each.parts)
@@ -97,7 +99,11 @@ class Project:
         """As of the last `sync`. For a client that had none, only the servers that it asked for."""
         config = self.config
         known = self._detected.get(detection.key(client))
-        return known if known and known.config is config else Detected(self.root, config, [], client.servers(config))
+        return (
+            known
+            if known and known.config is config
+            else Detected(self.root, config, [], client.servers(config))
+        )
 
     def accounts(self, detected: Detected) -> list[Account]:
         return self.passes.verdicts.of(detected.parts, trusted=detected.config.trusted)
@@ -110,11 +116,13 @@ class Project:
         name = next(able, None)
         return f"Add {name!r} to `enable` in pull2push.toml." if name else "See `enable` in pull2push.toml."
 
+    def servers_for(self, client: Client, path: str) -> list[Server]:
+        detected = self.detected(client)
+        return [server for server in detected.servers if detected.uses(server, path, navigation=True)]
+
     def backends_for(self, client: Client, path: str) -> list[DiskBackend]:
         """The backends that serve a file. None of them starts before it is asked for something."""
-        detected = self.detected(client)
-        servers = (server for server in detected.servers if detected.uses(server, path, navigation=True))
-        return [self.backend(client, server, path) for server in servers]
+        return [self.backend(client, server, path) for server in self.servers_for(client, path)]
 
     def backend(self, client: Client, server: Server, path: str) -> DiskBackend:
         root = server_root(server, self.root, path)
@@ -175,12 +183,18 @@ class Project:
             self.journal.restart()
         servers = self.config.servers.values()
         own = (glob for each in self.config.checkers.values() for glob in (*each.files, *each.project_files))
-        globs = (*(glob for each in servers for glob in (*each.files, *each.project_files)), *own, *_ALSO_KEPT)
+        globs = (
+            *(glob for each in servers for glob in (*each.files, *each.project_files)),
+            *own,
+            *_ALSO_KEPT,
+        )
 
         def wanted(path: str) -> bool:
             return selects(globs, self.root, path) and not installed(path)
 
-        taken, recent = await anyio.to_thread.run_sync(baseline.take, self.disk.tree, clients[-1].env, wanted, since)
+        taken, recent = await anyio.to_thread.run_sync(
+            baseline.take, self.disk.tree, clients[-1].env, wanted, since
+        )
         await self.disk.catch_up()
         # What was written before or while its text was read has no known past.
         for path in (*recent, *edited, *self.journal.own, *self.journal.ignored):

@@ -11,7 +11,7 @@ import anyio.abc
 import anyio.to_thread
 
 from pull2push import __version__
-from pull2push.agent import check
+from pull2push.agent import check_command
 from pull2push.agent.caller import caller
 from pull2push.agent.hook import Hooks
 from pull2push.backend.client import Client
@@ -80,7 +80,7 @@ class Service:
                 if client.kind == "hook":
                     await answer_hook(self.hooks, client, hello, reply)
                 else:
-                    await check.serve(self.engine, client, hello, reply)
+                    await check_command.serve(self.engine, client, hello, reply)
             except UserError as error:
                 await reply({"error": str(error)})
             except Exception as error:
@@ -108,7 +108,14 @@ class Service:
             if backend.running or backend.starts or backend.failure
         ]
         projects = [
-            {"root": root, "watching": project.disk.mode, "complete": not project.disk.tree.incomplete}
+            {
+                "root": root,
+                "watching": project.disk.mode,
+                "complete": not project.disk.tree.incomplete,
+                "verdicts": project.passes.verdicts.runs,
+                "checking": project.passes.verdicts.working,
+                "disagreements": {"missed": project.passes.missed, "refuted": project.passes.refuted},
+            }
             for root, project in engine.projects.items()
         ]
         return {

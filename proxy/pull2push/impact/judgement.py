@@ -44,7 +44,9 @@ def _judged(verdict: Verdict, run: Run) -> Judged:
     for path, items in verdict.diagnostics.items():
         reworded = (item | {"message": str(item["message"]).replace(run.root, run.project)} for item in items)
         distinct = {repr(item): item for item in reworded}  # a file of two projects can be told of twice
-        found[home(path)] = findings(home(path), [*distinct.values()], files.read(path) or "", verdict.encoding)
+        found[home(path)] = findings(
+            home(path), [*distinct.values()], files.read(path) or "", verdict.encoding
+        )
     checked = {*map(home, verdict.checked), *found}
     # A checker that came to a file through a link has judged the file that an agent edits.
     real_folders = {folder: os.path.realpath(folder) for folder in set(map(os.path.dirname, checked))}
@@ -82,6 +84,10 @@ class Judgement:
     def touched(self) -> int:
         """When something last changed that it reads or may read."""
         return max(self.changed, self._regenerated, self._suspected)
+
+    def trust(self, trusted: bool) -> None:
+        if trusted != self.template.trusted:
+            self.template, self.required = replace(self.template, trusted=trusted), self.began and tick()
 
     def require(self, *, final: bool) -> None:
         self.required = max(self.required, self._regenerated, self._suspected if final else 0)
@@ -125,13 +131,19 @@ class Judgement:
 
     def concerns(self, path: str) -> bool:
         """Whether it reads this file, or has it as a setting or among the sources of its folder."""
-        return self.bears_on(path) or self.part.holds(self.root, path) or selects(self.part.inputs, self.root, path)
+        return (
+            self.bears_on(path)
+            or self.part.holds(self.root, path)
+            or selects(self.part.inputs, self.root, path)
+        )
 
     def clears(self, path: str) -> bool:
         return self.judged is not None and self.judged.verdict.clears(path)
 
     def _may_come_to_read(self, path: str, change: Change) -> bool:
-        return self._reads is None or (change.kind != DELETED and (change.kind != CHANGED or change.maybe_new))
+        return self._reads is None or (
+            change.kind != DELETED and (change.kind != CHANGED or change.maybe_new)
+        )
 
     def _reaches(self, path: str, folders: Iterable[str]) -> bool:
         """Whether a new file can be one of its own, mend a failed look-up, or take over one that worked."""
@@ -140,7 +152,9 @@ class Judgement:
         owner = max((folder for folder in folders if inside(folder, path)), key=len, default=self.root)
         return any(inside(owner, folder) for folder in self._read_folders)
 
-    async def renew(self, env: Mapping[str, str], began: int, catch_up: Callable[[], Awaitable[None]]) -> bool:
+    async def renew(
+        self, env: Mapping[str, str], began: int, catch_up: Callable[[], Awaitable[None]]
+    ) -> bool:
         """Run the checker. False if it turns out to read none of the changed files. Raises UserError."""
         wall_time, clock = time.time(), anyio.current_time()
         async with caches.lasting(f"{self.root} {self.checker}") as cache:
@@ -167,7 +181,9 @@ class Judgement:
 
     def _learn(self, reads: set[str] | None) -> None:
         self._reads = reads
-        self._read_folders = {folder for folder in set(map(os.path.dirname, reads or ())) if not installed(folder)}
+        self._read_folders = {
+            folder for folder in set(map(os.path.dirname, reads or ())) if not installed(folder)
+        }
 
     async def _mark(self, paths: Iterable[str], wall_time: float) -> None:
         """Note the files as it read them. One that was written meanwhile, unseen, gets no mark."""

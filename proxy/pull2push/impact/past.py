@@ -38,7 +38,9 @@ class Past:
         root = run.project
 
         def is_generated(folder: str) -> bool:
-            return any(selects(self._generated, root, path) for path in (folder, os.path.join(folder, "file")))
+            return any(
+                selects(self._generated, root, path) for path in (folder, os.path.join(folder, "file"))
+            )
 
         def build(copy: str) -> set[str]:
             absent = {path for path in (*changed, *ignored) if path in created}

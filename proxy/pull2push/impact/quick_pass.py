@@ -102,7 +102,7 @@ class QuickPass:
                 self._start(self.run)
 
     def ask(self, named: list[str], folders: list[str]) -> None:
-        """Have `run` check these files, and those in these folders that the server takes for the project's."""
+        """Have `run` check these files, and those in these folders that the project includes."""
         self._asked = named, folders
 
     async def caught_up(self) -> None:
@@ -153,7 +153,9 @@ class QuickPass:
         if self._asked:
             named, folders = self._asked
             sources = await analyzer.everything() if folders else []
-            analyzer.push_front([*named, *(path for path in sources if any(inside(f, path) for f in folders))])
+            analyzer.push_front(
+                [*named, *(path for path in sources if any(inside(f, path) for f in folders))]
+            )
         while self.behind or self._to_warm or analyzer.remaining:
             if process.closed:
                 raise UserError(f"{self.backend.server.name} ended during the check")
@@ -221,7 +223,9 @@ class QuickPass:
     def _origins(self, paths: list[str]) -> list[str]:
         """The deleted files that these may have been moved from, first those of the same name."""
         names = set(map(os.path.basename, paths))
-        deleted = [gone for gone in self._deleted() if file_events.serves(self.backend, gone)] if paths else []
+        deleted = (
+            [gone for gone in self._deleted() if file_events.serves(self.backend, gone)] if paths else []
+        )
         deleted.sort(key=lambda gone: os.path.basename(gone) not in names)
         return deleted[: _MAX_MOVED + len(paths)]
 

@@ -56,7 +56,10 @@ class Verdicts:
                 for path, (change, moment) in (self._journal.own | self._journal.ignored).items():
                     judgement.note(path, change, moment, ())
                 self.accounts[part] = Account(judgement, self._ledger, self._journal)
-        return [self.accounts[part] for part in parts if part.checker]
+        accounts = [self.accounts[part] for part in parts if part.checker]
+        for account in accounts:
+            account.judgement.trust(trusted)
+        return accounts
 
     def keep_only(self, parts: Iterable[Part]) -> None:
         """Retire the others. Their findings stay until those that replace them have spoken."""
@@ -86,7 +89,9 @@ class Verdicts:
         while self._retired and not self._wanted:
             self._retired.pop().close()
 
-    async def wait(self, accounts: Sequence[Account], env: Mapping[str, str], *, entered: bool = True) -> None:
+    async def wait(
+        self, accounts: Sequence[Account], env: Mapping[str, str], *, entered: bool = True
+    ) -> None:
         """The same at once. Without `entered`, it does not wait to learn which findings are old."""
 
         def left() -> list[Account]:

@@ -115,7 +115,7 @@ class Call:
         found: list[DiskBackend] = []
         for folder in self.workspace.folders():
             project = await self.project(folder)
-            servers = [s for s in self.workspace.client.servers(project.config) if server in (None, s.name)]
+            servers = [s for s in project.detected(self.workspace.client).servers if server in (None, s.name)]
             sources = [path for each in servers for path in project.sources(each) if inside(folder, path)]
             routes = project.route(self.workspace.client, sources).items()
             # Many servers load a project only once one of its files is open.

@@ -25,7 +25,7 @@ async def diagnostics(call: Call) -> str:
     paths = [workspace.path(name) for name in given.get("files", ())]
     scopes = paths or await _folders_with_sources(call)
     config = (await call.project(scopes[0])).config
-    result = Result(workspace.base)
+    result = Result(workspace.base, SEVERITIES.get(given.get("severity", "")))
     with anyio.move_on_after(config.stop_budget_seconds) as budget:
         if paths or given.get("all"):
             await check(workspace.engine, workspace.client, scopes, result)
@@ -33,7 +33,7 @@ async def diagnostics(call: Call) -> str:
             for result.root in dict.fromkeys(map(root_of, scopes)):
                 await check(workspace.engine, workspace.client, [], result)
     if budget.cancelled_caught:
-        left = f"{report.count(left, 'file')} left" if (left := result.progress()[1]) else "no answer yet"
+        left = f"{report.count(left, 'file')} left" if (left := result.remaining()) else "no answer yet"
         result.failures.append(
             f"still checking after {config.stop_budget_seconds:g} s, with {left}. Ask again."
         )
@@ -65,7 +65,7 @@ async def _folders_with_sources(call: Call) -> list[str]:
     served = []
     for folder in folders if folders[1:] else ():
         project = await call.project(folder)
-        servers = call.workspace.client.servers(project.config)
+        servers = project.detected(call.workspace.client).servers
         if any(inside(folder, path) for server in servers for path in project.sources(server)):
             served.append(folder)
     return served or folders

@@ -94,7 +94,7 @@ class Workspace:
         project = self.engine.project(root_of(path))
         project.users.add(self)
         self._projects.add(project)
-        await project.sync()
+        await project.sync(self.client, [path])
         return project
 
     def register(self, given: str) -> None:

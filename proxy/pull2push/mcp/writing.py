@@ -1,6 +1,5 @@
 """What every writing tool does with its edits: show them, or write them and report the new errors."""
 
-import time
 from collections.abc import Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -15,6 +14,7 @@ from pull2push.backend.backend import refuse_edit
 from pull2push.backend.disk_backend import DiskBackend
 from pull2push.config import trust
 from pull2push.config.load import load
+from pull2push.core.order import tick
 from pull2push.disk.ignore import installed
 from pull2push.home import UserError
 from pull2push.mcp import render, writer
@@ -79,7 +79,7 @@ async def finish(call: Call, patch: Patch) -> str:
     # Errors of earlier changes must be known as such before the write.
     await _follow(call, 0, paths)
     _check_unchanged(call, paths)
-    began = time.time()
+    began = tick()
     await anyio.to_thread.run_sync(writer.write, patch.journal())
     follower, step = await _follow(call, began, ())
     text = follower.text(step, workspace.base)
@@ -100,13 +100,13 @@ def _check_unchanged(call: Call, paths: Sequence[str]) -> None:
         raise UserError(f"nothing was written: {changed_meanwhile(min(stale))}")
 
 
-async def _follow(call: Call, since: float, reading: Sequence[str]) -> tuple[AgentState, Step]:
+async def _follow(call: Call, since: int, reading: Sequence[str]) -> tuple[AgentState, Step]:
     follower, clients = AgentState(since), [call.workspace.client]
     try:
         for project in call.projects.values():
-            follower.join(project, clients, None, {})
-        step = await follower.catch_up(clients, reading, load(next(iter(call.projects))), stop=True)
+            follower.following.join(project, clients, None, {})
+        step = await follower.catch_up(clients, load(next(iter(call.projects))), reading=reading, stop=True)
     finally:
-        follower.leave()
+        follower.following.leave()
     step.news = [found for found in step.news if call.workspace.may_show(found.path)]
     return follower, step

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import anyio
 import anyio.to_thread
@@ -45,9 +46,13 @@ class Build(Checker):
 
     async def run(self, run: Run) -> Verdict:
         if run.cache == os.devnull:
-            raise UserError("projects that refer to each other are built in a copy, and no folder can be written")
+            raise UserError(
+                "projects that refer to each other are built in a copy, and no folder can be written"
+            )
         is_copy = run.root != run.project
-        inner = run if is_copy else replace(run, root=os.path.join(run.cache, "copy", os.path.basename(run.root)))
+        inner = (
+            run if is_copy else replace(run, root=os.path.join(run.cache, "copy", os.path.basename(run.root)))
+        )
         built = await anyio.to_thread.run_sync(self._prepare, run, inner)
         present = [each for each in self.projects if os.path.exists(inner.at(each.config))]
         needed = {path for each in present for path in tsconfig.read(inner.at(each.config)).references}
@@ -70,28 +75,42 @@ class Build(Checker):
 
     def _prepare(self, run: Run, inner: Run) -> _Built:
         """Bring the copy up to date, and drop what its changes have outdated."""
-        outputs = [path for project in self.projects for path in project.outputs]
-        outputs = [path for path in outputs if not any(inside(path, each.config) for each in self.projects)]
+        outputs = {project: self._outputs(run, project) for project in self.projects}
         built, gone = _load(run), list[str]()
+        had = built.contents
         if inner is not run:
-            if not built.contents:
+            unwanted = [path for each in outputs.values() for path in each]
+            if not had:
                 mirror.remove(inner.root)
-            had, built.contents = built.contents, mirror.update(run.root, inner.root, run.files(), built.contents, outputs)
-            gone = list(had.keys() - built.contents.keys())
-            settings = (path for path, entry in built.contents.items() if path.endswith(".json") and had.get(path) != entry)
-            if had.keys() != built.contents.keys() or any(settings):
+            built.contents = now = mirror.update(run.root, inner.root, run.files(), had, unwanted)
+            gone = list(had.keys() - now.keys())
+            if had.keys() != now.keys() or any(had[p] != now[p] for p in now if p.endswith(".json")):
                 built.projects.clear()
-        for project in self.projects:
-            # The declarations of a deleted file must go, and the past must not be built into a link.
-            if inner is run or any(inside(os.path.dirname(project.config), path) for path in gone):
-                for path in set(project.outputs).intersection(outputs):
-                    if mirror.holds(inner.root, os.path.dirname(inner.at(path))):
-                        mirror.remove(inner.at(path))
+        for project, paths in outputs.items():
+            folder = os.path.dirname(project.config)
+            # The declarations of a deleted file must go, and nothing must be built into a link.
+            is_outdated = not had or any(inside(folder, path) for path in gone)
+            for path in (
+                inner.root + path[len(run.root) :] if inside(run.root, path) else path for path in paths
+            ):
+                if is_outdated and mirror.holds(inner.root, os.path.dirname(path)):
+                    mirror.remove(path)
+                if not mirror.holds(inner.root, path):
+                    raise UserError(f"building would write to {path}, outside the project. Run `tsc -b`")
+            if not mirror.holds(inner.root, inner.at(folder)):
+                raise UserError(f"building would write to {folder}, which is a link. Run `tsc -b`")
+            if is_outdated:
                 mirror.remove(f"{self._state(run, project)}.tsbuildinfo")
-        for path in (path for each in self.projects for path in (os.path.dirname(each.config), *each.outputs)):
-            if not mirror.holds(inner.root, inner.at(path)):
-                raise UserError(f"building would write to {path}, which is outside the project. Run `tsc -b`")
         return built
+
+    def _outputs(self, run: Run, project: Tsc) -> list[str]:
+        """Where it writes, but for a folder that holds a project too."""
+        config = tsconfig.read(run.at(project.config))
+        paths = filter(None, map(config.option_path, ("outDir", "declarationDir", "outFile")))
+        is_own = partial(inside, run.root)
+        return [
+            p for p in paths if not (is_own(p) and any(inside(p, run.at(e.config)) for e in self.projects))
+        ]
 
     def _joined(self, verdicts: list[Verdict], built: _Built, inner: Run, run: Run) -> Verdict:
         def home(path: str) -> str:

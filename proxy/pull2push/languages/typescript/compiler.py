@@ -53,7 +53,12 @@ class Compiler:
             node = survey.trusted and script and survey.find("node", folder)
             words: tuple[str | None, ...] = (node or None, script)
         elif not is_default(server):
-            return cls("tsc", version, "the compiler in pull2push.toml", server.command[: server.command.index("--lsp")])
+            return cls(
+                "tsc",
+                version,
+                "the compiler in pull2push.toml",
+                server.command[: server.command.index("--lsp")],
+            )
         elif survey.env.get("PULL2PUSH_TSC"):
             return cls("tsc", version, "the compiler in PULL2PUSH_TSC")
         else:
@@ -65,12 +70,18 @@ class Compiler:
     async def command(self, run: Run) -> tuple[str, ...]:
         """Raises UserError."""
         if self.major < _OLDEST:
-            raise UserError(f"TypeScript {self.version} is too old to be run from here. Run `npx tsc --noEmit`")
+            raise UserError(
+                f"TypeScript {self.version} is too old to be run from here. Run `npx tsc --noEmit`"
+            )
         if self.words:
             found = launch.find(self.words[0], run.project, run.env, trusted=run.trusted)
             return found or self.words[0], *self.words[1:]
         if self.major >= 7:
-            return (chosen(run.env) or installed(self.version) or await private_copy(run.project, run.env, self.version),)
+            return (
+                chosen(run.env)
+                or installed(self.version)
+                or await private_copy(run.project, run.env, self.version),
+            )
         if not (node := launch.find("node", run.project, run.env, trusted=run.trusted)):
             raise UserError(f"TypeScript {self.version} needs Node.js, which is not on PATH. Install it")
         prefix = await _install(self.version, run.project, run.env)
@@ -82,7 +93,9 @@ def wanted(folder: str) -> str | None:
     named = [_json(os.path.join(package, "package.json"), "version") for package in _packages(folder)]
     for each in () if named else launch.project_folders(folder):
         locked = _json(os.path.join(each, "package-lock.json"), "packages")
-        named.append(locked.get("node_modules/typescript", {}).get("version") if isinstance(locked, dict) else None)
+        named.append(
+            locked.get("node_modules/typescript", {}).get("version") if isinstance(locked, dict) else None
+        )
         named += (_json(os.path.join(each, "package.json"), f"{kind}.typescript") for kind in _DEPENDENCIES)
     found = (_VERSION.search(name) for name in named if isinstance(name, str))
     return next((each[0] for each in found if each), None)

@@ -15,7 +15,15 @@ from pull2push.languages.typescript.tsconfig import Tsconfig
 from pull2push.wire.uris import inside
 
 _CONFIGS = ("tsconfig*.json", "jsconfig*.json")
-MARKERS = (*_CONFIGS, "package.json", "package-lock.json", "deno.json", "deno.jsonc", ".flowconfig", ".pnp.cjs")
+MARKERS = (
+    *_CONFIGS,
+    "package.json",
+    "package-lock.json",
+    "deno.json",
+    "deno.jsonc",
+    ".flowconfig",
+    ".pnp.cjs",
+)
 SOURCES = PRESETS["typescript"].files
 _TYPESCRIPT = ("*.ts", "*.tsx", "*.mts", "*.cts")
 _JAVASCRIPT = tuple(glob for glob in SOURCES if glob not in _TYPESCRIPT)
@@ -90,7 +98,9 @@ def _groups(configs: Mapping[str, Tsconfig]) -> list[list[Tsconfig]]:
 
     for path in (path for path, config in configs.items() if not config.has_no_files):
         group = needs(path, {path})
-        groups = [each for each in groups if not each & group] + [group.union(*filter(group.intersection, groups))]
+        groups = [each for each in groups if not each & group] + [
+            group.union(*filter(group.intersection, groups))
+        ]
     return [[configs[path] for path in order if path in group] for group in groups]
 
 
@@ -112,16 +122,14 @@ def _part(survey: Survey, group: list[Tsconfig], configs: Mapping[str, Tsconfig]
         SOURCES,
         inputs=tuple(dict.fromkeys(("package.json", *map(survey.glob, bases)))),
         checker=checker,
-        servers=(_OTHER_SERVER,) if _OTHER_SERVER in survey.config.enabled and not survey.config.detects else _SERVER,
+        servers=(_OTHER_SERVER,)
+        if _OTHER_SERVER in survey.config.enabled and not survey.config.detects
+        else _SERVER,
         stands_for=_SERVER,
-        gap=f"no tsconfig includes it, so only its syntax was checked. Add it to `include` in {_shown(survey, group)}.",
+        gap=f"no tsconfig includes it. Add it to `include` in {survey.shown(group[0].path)}.",
         loose=(*_JAVASCRIPT, *_TOOL_SETTINGS),
         manifest=last.path if len(group) == 1 else "",
     )
-
-
-def _shown(survey: Survey, group: list[Tsconfig]) -> str:
-    return survey.shown(group[0].path) if len(group) == 1 else "its tsconfig"
 
 
 def _inner_projects(config: Tsconfig, configs: Mapping[str, Tsconfig]) -> tuple[str, ...]:
@@ -129,19 +137,31 @@ def _inner_projects(config: Tsconfig, configs: Mapping[str, Tsconfig]) -> tuple[
     if config.paths("include") is not None or config.paths("files") is not None:
         return ()
     heirs = (each.folder for each in configs.values() if config.path in each.layers)
-    return tuple(sorted({folder for folder in heirs if folder != config.folder and inside(config.folder, folder)}))
+    return tuple(
+        sorted({folder for folder in heirs if folder != config.folder and inside(config.folder, folder)})
+    )
 
 
 def _dialect(survey: Survey, marker: str) -> Part:
     language, sources, command = _DIALECTS[os.path.basename(marker).lower()]
-    gap = f"pull2push has no checker for {language}. Run `{command}`, or describe it in a [checkers.NAME] table."
+    gap = f"there is no checker for {language}. Run `{command}`, or describe it in a [checkers.NAME] table."
     folder = os.path.dirname(marker)
-    return Part(language, folder, survey.shown(marker), sources, stands_for=_SERVER, gap=gap, loose=_TOOL_SETTINGS)
+    return Part(
+        language, folder, survey.shown(marker), sources, stands_for=_SERVER, gap=gap, loose=_TOOL_SETTINGS
+    )
 
 
 def _syntax_only(survey: Survey, folder: str, sources: tuple[str, ...]) -> Part:
     options = "" if survey.files(*_TYPESCRIPT, below=folder) else " --allowJs --checkJs"
-    gap = f"there is no tsconfig.json, so only its syntax was checked. Run `npx -p typescript tsc --init{options}`."
+    gap = f"with no tsconfig.json only syntax is checked. Run `npx -p typescript tsc --init{options}`."
     language = "JavaScript" if options else "TypeScript"
     servers = _SERVER if survey.config.detects or "typescript" in survey.config.enabled else ()
-    return Part(language, folder, "source with no tsconfig.json", sources, servers=servers, gap=gap, loose=_TOOL_SETTINGS)
+    return Part(
+        language,
+        folder,
+        "source with no tsconfig.json",
+        sources,
+        servers=servers,
+        gap=gap,
+        loose=_TOOL_SETTINGS,
+    )

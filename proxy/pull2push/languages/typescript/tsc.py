@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import anyio.to_thread
 
@@ -35,9 +35,8 @@ _JSX_RUNTIME = re.compile(r"jsx(-dev)?-runtime")
 class Tsc(Checker):
     compiler: Compiler
     config: str
-    # Its `compilerOptions` as written, in JSON; and the folders that it would write them to.
-    options: str = "{}"
-    outputs: tuple[str, ...] = ()
+    # Its `compilerOptions` as written, in JSON. They are no part of its name in the cache.
+    options: str = field(default="{}", repr=False)
     # Folders whose files it takes in by accident.
     leaves_out: tuple[str, ...] = ()
 
@@ -45,8 +44,7 @@ class Tsc(Checker):
 
     @classmethod
     def of(cls, compiler: Compiler, config: Tsconfig, leaves_out: tuple[str, ...] = ()) -> "Tsc":
-        outputs = filter(None, map(config.option_path, ("outDir", "declarationDir", "outFile")))
-        return cls(compiler, config.path, json.dumps(config.options), tuple(outputs), leaves_out)
+        return cls(compiler, config.path, json.dumps(config.options), leaves_out)
 
     @property
     def name(self) -> str:
@@ -61,7 +59,14 @@ class Tsc(Checker):
     async def check(self, run: Run, state: str, emit: Sequence[str]) -> Verdict:
         """`state` is a name for this project's files in the cache."""
         if run.cache == os.devnull:
-            incremental = ("--incremental", "false", "--composite", "false", "--tsBuildInfoFile", "null")
+            incremental: Sequence[str] = (
+                "--incremental",
+                "false",
+                "--composite",
+                "false",
+                "--tsBuildInfoFile",
+                "null",
+            )
         else:
             incremental = ("--incremental", "--tsBuildInfoFile", f"{state}.tsbuildinfo")
             _forget_if_runtime_changed(state)
@@ -80,7 +85,9 @@ class Tsc(Checker):
         in_sources = [code for path, code in errors if path in listed]
         if not in_sources:
             return any(code not in _PASSABLE for _, code in errors)
-        if any(2300 <= code < 2650 or 7000 <= code < 8000 for code in in_sources):  # only the checker has these
+        if any(
+            2300 <= code < 2650 or 7000 <= code < 8000 for code in in_sources
+        ):  # only the checker has these
             return False
         # The parser and the checker share their other ranges of codes. A listing has only the parser's.
         return not listed.isdisjoint((await self._call(run, "--listFilesOnly")).diagnostics)
@@ -104,7 +111,9 @@ class Tsc(Checker):
             path = os.path.normpath(os.path.join(os.path.dirname(config), name)) if name else config
             if not path.startswith(left_out):
                 severity = 1 if level == "error" else 2
-                verdict.add(path, diagnostic(int(line or 1), int(column or 1), message, int(code), "ts", severity))
+                verdict.add(
+                    path, diagnostic(int(line or 1), int(column or 1), message, int(code), "ts", severity)
+                )
         listed = set(map(os.path.normpath, filter(os.path.isabs, _ERROR.sub("", output).split("\n"))))
         own = {path for path in listed if inside(run.root, path) and not installed(path[len(run.root) :])}
         verdict.checked = {config, *(path for path in own if not path.startswith(left_out))}
@@ -127,7 +136,9 @@ def _is_unchecked_javascript(path: str) -> bool:
 def _note_runtime(state: str, reads: set[str]) -> None:
     """The compiler's state does not know that a file with JSX depends on the JSX runtime."""
     # A runtime of the project's own can change through whatever it imports, so it never matches.
-    runtimes = {path: marks.at(path) if installed(path) else -2 for path in filter(_JSX_RUNTIME.search, reads)}
+    runtimes = {
+        path: marks.at(path) if installed(path) else -2 for path in filter(_JSX_RUNTIME.search, reads)
+    }
     with open(f"{state}.runtime", "w", encoding="utf-8") as file:
         json.dump(runtimes, file)
 

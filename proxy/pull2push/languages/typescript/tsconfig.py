@@ -37,7 +37,11 @@ class Tsconfig:
     @property
     def references(self) -> list[str]:
         listed = self.own.get("references")
-        names = (each.get("path") for each in listed if isinstance(each, dict)) if isinstance(listed, list) else ()
+        names = (
+            (each.get("path") for each in listed if isinstance(each, dict))
+            if isinstance(listed, list)
+            else ()
+        )
         paths = (os.path.normpath(os.path.join(self.folder, name)) for name in names if isinstance(name, str))
         return [path if path.endswith(".json") else os.path.join(path, "tsconfig.json") for path in paths]
 
