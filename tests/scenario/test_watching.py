@@ -78,7 +78,9 @@ def test_a_huge_tree_with_few_watches_and_descriptors(world, server):
     client.sees("generated/499/a.x")
     world.write({"generated/499/a.x": "BAD"})
     client.sees("generated/499/a.x", "BAD")
-    assert re.search(r"watched by polling \(.*(no inotify watches left|watch limit)", world.run("status").stdout)
+    assert re.search(
+        r"watched by polling \(.*(no inotify watches left|watch limit)", world.run("status").stdout
+    )
 
 
 @pytest.mark.parametrize("fault", ["ro", "size=4k,nr_inodes=1"], ids=["read-only", "full"])

@@ -13,6 +13,7 @@ from pull2push.disk import files, marks
 from pull2push.disk.ignore import installed
 from pull2push.home import UserError
 from pull2push.impact.checker import Checker, Run, Verdict, diagnostic
+from pull2push.languages.typescript import older
 from pull2push.languages.typescript.compiler import Compiler
 from pull2push.languages.typescript.tsconfig import Tsconfig
 from pull2push.wire.messages import Json
@@ -125,7 +126,10 @@ class Tsc(Checker):
         return verdict
 
     def admits(self, path: str, item: Json) -> bool:
-        return True
+        version = self.compiler.version
+        if older.is_older(version) and path.endswith(_JAVASCRIPT):
+            return item.get("code") in older.SYNTAX
+        return older.admits(version, json.loads(self.options), item)
 
 
 def _is_unchecked_javascript(path: str) -> bool:
