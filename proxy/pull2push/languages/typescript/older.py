@@ -16,15 +16,17 @@ _ES2015 = 2
 _COMMONJS, _SYSTEM, _NODE16, _NODENEXT, _PRESERVE = 1, 4, 100, 199, 200
 _CLASSIC, _NODE10 = 1, 2
 
-# The errors that every version gives alike. One that is not listed waits for the project's own compiler.
+# The errors that every version gives at the same place, if at times under a sibling's number. One that is
+# not listed waits for the project's own compiler.
 SYNTAX = {1002, 1003, 1005, 1109, 1110, 1127, 1128, 1134, 1136, 1160, 1161, 1434, 17002, 17008}
-_NAMES = {2300, 2304, 2305, 2306, 2307, 2393, 2440, 2451, 2459, 2460, 2503, 2552, 2614, 2694, 2724, 2749}
+_NAMES = {1192, 2300, 2304, 2305, 2306, 2307, 2440, 2451, 2459, 2460, 2503, 2552, 2613, 2614, 2694, 2724}
 _MEMBERS = {2339, 2341, 2353, 2445, 2515, 2540, 2551, 2561, 2564, 2588, 2654, 2739, 2740, 2741}
-_TYPES = {2314, 2315, 2322, 2344, 2345, 2355, 2362, 2363, 2365, 2366, 2367, 2416, 2420, 2430, 2554, 2555}
-_OTHERS = {1308, 2531, 2532, 2678, 2693, 2722, 6133, 6192, 6196, 7006, 7031, 7053, 18046, 18047, 18048}
-_AGREED = SYNTAX | _NAMES | _MEMBERS | _TYPES | _OTHERS
-# The versions before which these had other numbers.
-_SINCE = {2353: (5, 3), 2561: (5, 3), 2654: (5, 5)}
+_TYPES = {2314, 2315, 2322, 2344, 2355, 2362, 2363, 2365, 2366, 2367, 2416, 2420, 2430, 2678, 2749, 2820}
+_CALLS = {1308, 2345, 2383, 2389, 2391, 2393, 2394, 2554, 2555, 2693, 2695, 2722, 2769}
+_STRICTNESS = {2531, 2532, 6133, 6192, 6198, 7006, 7031, 7053, 18046, 18047, 18048}
+_AGREED = SYNTAX | _NAMES | _MEMBERS | _TYPES | _CALLS | _STRICTNESS
+# Without `esModuleInterop`, which TypeScript 7 always has, `import * as name` can be called.
+_NOT_CALLABLE = {2349, 2351}
 # Options that turned checks off, which TypeScript 7 cannot.
 _LENIENT = ("suppressImplicitAnyIndexErrors", "suppressExcessPropertyErrors", "noStrictGenericChecks")
 # Library types that became stricter in 5.7 to 5.9.
@@ -44,8 +46,8 @@ def admits(version: str, options: Mapping[str, object], item: Json) -> bool:
     if not is_older(version):
         return True
     number, code = _number(version), item.get("code")
-    if code not in _AGREED or number < _SINCE.get(code, ()):
-        return False
+    if code not in _AGREED:
+        return code in _NOT_CALLABLE and options.get("esModuleInterop") is True
     is_lenient = any(map(options.get, _LENIENT)) or options.get("keyofStringsOnly")
     names_buffer = number < (5, 9) and any(name in item["message"] for name in _BUFFERS)
     return code in SYNTAX | _NAMES or not (is_lenient or names_buffer)
