@@ -20,7 +20,17 @@ SAMPLES = {
     "roslyn": "a.cs",
     "metals": "a.scala",
     "bsl": "a.bsl",
+    "vue-tsserver": "a.vue",
+    "angular-tsserver": "a.html",
+    "svelteserver": "a.svelte",
+    "astro-ls": "a.astro",
+    "typescript-mapped": "a.vue",
     **{name: sample.file for name, sample in MORE_SAMPLES.items()},
+}
+SHARED_COMMANDS = {
+    "vue-tsserver": "typescript-language-server",
+    "angular-tsserver": "typescript-language-server",
+    "typescript-mapped": "typescript",
 }
 
 
@@ -32,7 +42,7 @@ def test_each_preset_is_complete(name):
     assert server.language_ids["." + SAMPLES[name].split(".")[1]]
     assert server.install_hint
     assert first_invalid(server.files + server.root_markers + server.project_files) is None
-    assert for_command(server.command).name == name
+    assert for_command(server.command).name == SHARED_COMMANDS.get(name, name)
 
 
 def test_the_servers_that_run_project_code():

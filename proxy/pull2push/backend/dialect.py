@@ -38,6 +38,10 @@ class Dialect:
         """Laid over the client's environment."""
         return {}
 
+    def options(self, server: Server, process: ServerProcess) -> Any:
+        """The initialization options, which the client's own are laid over."""
+        return server.initialization_options
+
     def default_settings(self, server: Server, client_options: Any) -> Json:
         return {}
 

@@ -136,7 +136,7 @@ async def _serve(backend: Backend, process: ServerProcess, child: Child) -> str 
 
 async def _initialize(backend: Backend, process: ServerProcess) -> bool:
     """False if the backend was told to stop meanwhile."""
-    options = backend.server.initialization_options
+    options = backend.dialect.options(backend.server, process)
     watch = backend.watches and backend.dialect.registers_watchers
     params = capabilities.for_server(backend.params, options, pull=backend.pulls, watch=watch)
     if backend.starts:  # the client's token ended with the first answer

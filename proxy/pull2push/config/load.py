@@ -169,7 +169,7 @@ def applied(base: Config, path: str, layer: dict[str, Any]) -> Config:
 
 def _starting_point(name: str, table: dict[str, Any], servers: dict[str, Server]) -> Server:
     preset = preset_of(table["command"]) if "command" in table else None
-    if preset and name in PRESETS and preset.name != name:
+    if preset and name in PRESETS and preset is not preset_of(PRESETS[name].command):
         raise UserError(f"servers.{name}.command: this starts {preset.name}. Use [servers.{preset.name}].")
     # Under any name, a known executable keeps its quirks and its need for trust.
     return servers.get(name) or replace(preset or Server(name), name=name)

@@ -62,6 +62,11 @@ class Detected:
             return any(server.name in part.servers for part in naming)
         return any(selects(server.files, self.root, name) for name in self.examples.values())
 
+    def reaches(self, server: Server, path: str) -> bool:
+        """Whether this is a source file that the server's own files may use, as components use scripts."""
+        is_foreign = server.crosses_files and not selects(server.files, self.root, path)
+        return is_foreign and any(server.name in p.servers and p.holds(self.root, path) for p in self.parts)
+
     def admits(self, server: str, path: str, item: Json) -> bool:
         """Whether a server's diagnostic may be shown before a checker has confirmed it."""
         parts = self.deciders(server, path)

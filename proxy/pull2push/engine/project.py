@@ -149,7 +149,7 @@ class Project:
             by_folder: dict[str, DiskBackend] = {}
             for path in paths:
                 served = detected.uses(server, path, navigation=navigation)
-                if served or detected.configures(server, path):
+                if served or detected.configures(server, path) or detected.reaches(server, path):
                     folder = os.path.dirname(path) if server.root_markers else ""
                     by_folder[folder] = by_folder.get(folder) or self.backend(client, server, path)
                     found.setdefault(by_folder[folder], []).extend([path] if served else [])

@@ -14,6 +14,8 @@ from pull2push.languages.support import Support
 
 # For each `dialect` that a preset names, the module that has its `SUPPORT`.
 _SERVERS = {
+    "angular-tsserver": "web.angular",
+    "astro-ls": "web.astro",
     "bsl": "bsl",
     "clangd": "clangd",
     "data": "data",
@@ -24,12 +26,15 @@ _SERVERS = {
     "roslyn": "roslyn",
     "ruby-lsp": "ruby",
     "rust-analyzer": "rust.server",
+    "svelteserver": "web.svelte",
     "tsserver": "typescript.tsserver",
     "typescript": "typescript.server",
+    "typescript-mapped": "web.mappers",
+    "vue-tsserver": "web.vue",
 }
 _PLAIN = Support()
 # The modules that detect a language's parts.
-_DETECTORS: tuple[str, ...] = ("typescript.detect",)
+_DETECTORS: tuple[str, ...] = ("web.detect",)
 
 
 class Detector(Protocol):

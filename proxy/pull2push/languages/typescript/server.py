@@ -19,7 +19,7 @@ from pull2push.languages.typescript.following import follow_programs
 from pull2push.wire.messages import Json
 
 
-class _Dialect(Dialect):
+class NativeDialect(Dialect):
     # Registering for watch events makes its pushes overtake each other.
     registers_watchers = False
     # It gives false errors for a `.tsx` file that is opened as "typescript".
@@ -77,4 +77,4 @@ class _Support(Support):
         return await analyzer_for(backend, earlier)
 
 
-SUPPORT = _Support(_Dialect())
+SUPPORT = _Support(NativeDialect())

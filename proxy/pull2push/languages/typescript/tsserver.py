@@ -16,7 +16,7 @@ _KINDS = ("syntactic", "semantic", "suggestion")
 _SEVERITIES = {"warning": 2, "suggestion": 4}
 
 
-class _Dialect(Dialect):
+class TsserverDialect(Dialect):
     def answers(self, process: ServerProcess) -> bool:
         return _COMMAND in (section(process.capabilities.static, "executeCommandProvider.commands") or ())
 
@@ -50,4 +50,4 @@ class _Support(Support):
         return TSSERVER
 
 
-SUPPORT = _Support(_Dialect())
+SUPPORT = _Support(TsserverDialect())

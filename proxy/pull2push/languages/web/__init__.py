@@ -1,0 +1,1 @@
+"""Vue, Svelte, Astro and Angular, whose components plain TypeScript cannot read."""
