@@ -19,6 +19,9 @@ from dataclasses import dataclass
 
 from filelock import FileLock
 
+from pull2push.config.presets import PRESETS
+from pull2push.languages import dialect_of
+from pull2push.languages.typescript.compiler import VERSION
 from tests.support import npm
 
 # Tests replace HOME and PATH, and the installers need the real ones.
@@ -55,12 +58,15 @@ class App:
     error: str = r"^(?P<path>\S.*?)\((?P<line>\d+),\d+\): error (?P<code>\w+)"
     # Gives the folders that its users have first on their PATH.
     tools: Callable = node_tools
+    # The preset of its framework's server.
+    server: str = ""
     # Raise it to generate the application again.
     revision: int = 1
 
-    def copy(self, root):
-        """Put a fresh copy into this folder, committed to git. Installed packages are hard links."""
+    def copy(self, root, files=None):
+        """Put a fresh copy into this folder, with these files, and commit it. Packages are hard links."""
         shutil.copytree(self._generated(), root, symlinks=True, copy_function=_share, dirs_exist_ok=True)
+        write(root, files or {})
         commit(root)
         return root
 
@@ -91,6 +97,10 @@ class App:
             found |= Counter(_error(root, **match.groupdict()) for match in matches)
         return sorted(found.elements())
 
+    def hidden_errors(self, root):
+        """Real errors that its checker does not reach while there are others."""
+        return []
+
     def _generated(self):
         folder = npm.TOOLS / "apps" / self.name
         stamp = folder.with_name(f"{self.name}.txt")
@@ -105,6 +115,30 @@ class App:
         return folder
 
 
+class _Angular(App):
+    def hidden_errors(self, root):
+        """`ngc` checks no template while TypeScript has an error, but `ng build` does."""
+        output = self.run("ng build --configuration development", root, check=False).stdout
+        return [_error(root, *place) for place in re.findall(r"^ +(\S+):(\d+):\d+:$", output, re.MULTILINE)]
+
+
+def settle_in(world, app):
+    """Give a user who has a copy the application's tools, and the private copies that pull2push needs.
+
+    Tests reach no registry from a scratch home, so those are installed once, and linked.
+    """
+    env = world.home.env
+    env["PATH"] = app.path(env["PATH"])
+    del env["PULL2PUSH_TSC"]
+    npm.tsc()
+    copies = {f"typescript-{VERSION}": npm.TOOLS / "typescript"}
+    if app.server:
+        name, packages = dialect_of(PRESETS[app.server]).private_copy(str(world.root))
+        copies[name] = npm.install(name, *packages)
+    for name, prefix in copies.items():
+        (world.home.own / name).symlink_to(prefix, target_is_directory=True)
+
+
 def commit(root):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
     for arguments in (["init", "-q", "-b", "main"], ["add", "-A"], ["commit", "-qm", "state"]):
@@ -112,8 +146,11 @@ def commit(root):
 
 
 def write(root, files):
-    """By relative name. What is not a text is written as JSON."""
+    """By relative name. None deletes, and what is not a text is written as JSON."""
     for name, content in files.items():
+        if content is None:
+            (root / name).unlink(missing_ok=True)
+            continue
         text = content if isinstance(content, str) else json.dumps(content, indent=2) + "\n"
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(text.encode())
@@ -218,12 +255,14 @@ APPS = {
             "vue",
             _created("create-vue@3.24.0", "vue --force --ts --router --pinia"),
             check="vue-tsc --build --pretty false",
+            server="vue-tsserver",
             build="npm run build",
         ),
         App(
             "sveltekit",
             _created("sv@0.17.1", _SVELTE, "svelte-kit sync"),
             check="svelte-kit sync && svelte-check --tsconfig ./tsconfig.json --output machine",
+            server="svelteserver",
             build="npm run build",
             error=r'^\d+ ERROR "(?P<path>.*?)" (?P<line>\d+):',
         ),
@@ -231,13 +270,15 @@ APPS = {
             "astro",
             _astro,
             check="astro check",
+            server="astro-ls",
             build="astro build",
             error=_PRETTY + r" (?:ts\((?P<code>\d+))?",
         ),
-        App(
+        _Angular(
             "angular",
             _created("@angular/cli@22.3.2", "new angular --defaults --skip-install --skip-git"),
-            check="ngc -p tsconfig.app.json --noEmit && ngc -p tsconfig.spec.json --noEmit",
+            check="ngc -p tsconfig.app.json --noEmit && tsc -p tsconfig.spec.json --noEmit --pretty",
+            server="angular-tsserver",
             build="npm run build",
             error=_PRETTY + r" (?P<code>\w+)",
         ),
