@@ -83,7 +83,8 @@ def test_json(world):
     [
         (["missing.ts"], {}, "there is no file or folder"),
         (["tool.py"], {}, "Add 'ty' to `enable`"),
-        (["left out"], {}, "the project includes no file there"),
+        (["left out"], {}, "left out/a.ts: no tsconfig includes it"),
+        (["empty"], {}, "the project includes no file there"),
         (["--server", "nope"], {}, "no server named 'nope'"),
         (["--all"], {"PULL2PUSH_TSC": "/no/tsc"}, "PULL2PUSH_TSC"),
         (["--all"], {"PULL2PUSH_IDLE_MINUTES": "soon"}, "PULL2PUSH_IDLE_MINUTES"),
@@ -91,7 +92,7 @@ def test_json(world):
     ],
 )
 def test_what_cannot_be_checked_exits_2_with_its_cause(world, arguments, env, cause):
-    world.write({"tool.py": "", "left out/a.ts": "", "tsconfig.json": '{"include": ["src"]}'})
+    world.write({"tool.py": "", "left out/a.ts": "", "empty/notes.md": "", "tsconfig.json": '{"include": ["src"]}'})
     done = world.run("check", *arguments, **env)
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
@@ -112,7 +113,8 @@ def test_watch_replaces_its_output_after_each_change(world):
             process.kill()
 
 
-def test_a_file_with_an_upper_case_extension_is_followed(world):
-    for text, code in (("export {};", 0), ("missing;", 1)):
-        world.write({"A.TS": text})
-        assert check(world, "A.TS")[0] == code
+def test_a_file_with_an_upper_case_extension_is_never_called_clean_unchecked(world):
+    world.write({"A.TS": "missing;"})
+    done = world.run("check", "A.TS")
+    # The compiler takes it for source only on a disk that ignores case.
+    assert (done.returncode, "TS2304" in done.stdout) == (1, True) or "A.TS: no tsconfig includes" in done.stderr

@@ -71,6 +71,7 @@ async def check(
             config = detected.config
             result.notes += [notice for notice in config.notices if notice not in config.errors]
             result.failures += config.errors
+            config.idle_seconds(client.env)  # so that a wrong value is said, though no server may start
             one = _Check(project, client, detected, result)
             await (one.named(group) if group and not base else one.changed(base, group))
         finally:

@@ -46,7 +46,9 @@ class Ledger:
 
     def explains(self, source: Source, path: str, now: Sequence[Finding]) -> bool:
         """Whether it is already known of each of these whether it is old or new."""
-        known = self._from_others(source, path, now).values()
+        view = self._view(source, path)
+        own = {seen: view[old] for seen, old in pair(list(view), now).items()}
+        known = (self._from_others(source, path, now) | own).values()
         return sum(found.judged or (found.born > 0 and found.certain) for found in known) == len(now)
 
     def record(
@@ -109,7 +111,9 @@ class Ledger:
         known: dict[Finding, Finding] = {}
         for other in sorted(self._views, key=lambda each: not each.final) if now else ():
             view = self._view(other, path) if other is not source else {}
-            living = [seen for seen, found in view.items() if not found.gone and found not in known.values()]
+            # Of one that this source has seen, its own view says whether it is still there.
+            taken = set(known.values())
+            living = [s for s, f in view.items() if not (f.gone or f in taken or source in f.sources)]
             rest = [seen for seen in now if seen not in known]
             known |= {seen: view[old] for seen, old in pair(living, rest, loosely=True).items()}
         return known

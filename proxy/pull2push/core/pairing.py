@@ -29,8 +29,13 @@ def _code(found: Finding) -> Hashable:
     return found.severity, found.kind[1] if "code" in found.item else id(found)
 
 
+def _tool(found: Finding) -> Hashable:
+    """Two versions of one tool can give one mistake different numbers and words."""
+    return found.severity, found.item.get("source") or id(found)
+
+
 # Each from the surest sign of being the same finding to the weakest.
-_IN_ONE_PASS: tuple[Sign, ...] = (
+_SAME_TEXT: tuple[Sign, ...] = (
     lambda found: (found.line, found.marked, found.column),
     lambda found: (found.line, found.marked),
     lambda found: found.marked,
@@ -38,8 +43,8 @@ _IN_ONE_PASS: tuple[Sign, ...] = (
     # A formatter can break a line inside the marked part.
     lambda found: "".join(filter(str.isalnum, found.marked))[:12],
 )
-# A server and a checker word one error differently, and only one of them marks its end.
-_ACROSS_PASSES: tuple[Sign, ...] = (lambda found: found.column, lambda found: None)
+# A server and a checker can word one error differently, and place it differently on its line.
+_SAME_PLACE: tuple[Sign, ...] = (lambda found: found.column, lambda found: None)
 
 
 def pair(
@@ -69,15 +74,22 @@ def pair(
                 olds.remove(earlier)
                 pairs[new] = earlier
 
-    kinds_of: list[Sign] = [_kind, _wording, _code] if loosely else [_kind]
-    if loosely and not all(any("code" in found.item for found in side) for side in (before, now)):
-        kinds_of.append(lambda found: found.severity)
-    for kind in kinds_of:
-        kinds = {found: kind(found) for found in (*before, *now)}
-        for sign in _ACROSS_PASSES if loosely else _IN_ONE_PASS:
-            match(kinds.__getitem__, region.__getitem__, sign)
-        if not loosely:  # code that was moved, or lines that the diff took for others
-            match(kinds.__getitem__, lambda found: None, lambda found: (found.line, found.marked))
+    def unchanged_line(found: Finding) -> Hashable:
+        return number if (number := region[found]) is not None and number >= 0 else found
+
+    rounds: list[tuple[Sign, Sign, Sequence[Sign]]] = [(_kind, region.get, _SAME_TEXT)]
+    if not loosely:  # code that was moved, or lines that the diff took for others
+        rounds.append((_kind, lambda found: None, _SAME_TEXT[1:2]))
+    else:
+        rounds += [(kind, unchanged_line, _SAME_PLACE) for kind in (_wording, _code)]
+        rounds.append((_tool, unchanged_line, _SAME_PLACE[:1]))
+        if not all(any("code" in found.item for found in side) for side in (before, now)):
+            rounds.append((lambda found: found.severity, unchanged_line, _SAME_PLACE))
+    for kind, where, signs in rounds:
+        if len(pairs) < min(len(before), len(now)):
+            kinds = {found: kind(found) for found in (*before, *now)}
+            for sign in signs:
+                match(kinds.__getitem__, where, sign)
     return pairs
 
 
