@@ -14,7 +14,9 @@ from pathlib import Path
 from tests.bench.rows import Row
 
 SECTIONS = [
-    name for name in ("proxy", "agents", "scale", "mcp", "servers") if find_spec(f"tests.bench.{name}")
+    name
+    for name in ("proxy", "agents", "scale", "mcp", "servers", "clients")
+    if find_spec(f"tests.bench.{name}")
 ]
 
 

@@ -10,24 +10,9 @@ import pytest
 from pull2push import clients
 from pull2push.agent.events import Answer, Moment
 from pull2push.install.bundled import PLUGIN
+from tests.support.recorded import AGENTS, NESTED, recorded
 from tests.support.world import COMMAND
 
-RECORDED = Path(__file__).parents[2] / "fixtures" / "clients"
-NESTED, BLOCK = ("hookSpecificOutput", "additionalContext"), ("reason",)
-# By folder: the variables that its hooks get, and where it reads an answer after a step and at a turn's end.
-AGENTS = {
-    "claude-code": ({}, NESTED, BLOCK),
-    "codex": ({}, NESTED, BLOCK),
-    "gemini": ({"GEMINI_SESSION_ID": "main"}, NESTED, BLOCK),
-    "qwen": ({"QWEN_PROJECT_DIR": "."}, NESTED, BLOCK),
-    "copilot": ({"COPILOT_PROJECT_DIR": "."}, ("additionalContext",), BLOCK),
-    "opencode": ({}, ("for_model",), ("for_model",)),
-    "pi": ({}, ("for_model",), ("for_model",)),
-    "cline": ({}, ("contextModification",), None),
-    "cursor": ({}, ("additional_context",), ("followup_message",)),
-    "droid": ({"FACTORY_PROJECT_DIR": "."}, NESTED, BLOCK),
-    "vscode": ({"VSCODE_PID": "1"}, NESTED, ("hookSpecificOutput", "reason")),
-}
 MOMENTS = {
     "session-start": Moment.SESSION_START,
     "prompt": Moment.TURN_START,
@@ -36,13 +21,6 @@ MOMENTS = {
 MOMENTS |= dict.fromkeys(("stop", "subagent-stop"), Moment.TURN_END)
 READS = ("read", "lsp")
 QUICK, SLOW = list(AGENTS)[:2], list(AGENTS)[2:]
-
-
-def recorded(folder, root, **changes):
-    """The events by name, as those of one session in this project."""
-    paths = (p for p in sorted(RECORDED.glob(f"{folder}/*")) if p.stem not in ("initialize", "lsp-session"))
-    texts = {p.stem: p.read_text("utf-8").replace("/project", json.dumps(str(root))[1:-1]) for p in paths}
-    return {name: json.loads(text) | {"session_id": "main", **changes} for name, text in texts.items()}
 
 
 def parsed(event, env, client=None):
@@ -68,7 +46,7 @@ def send(world, event, place, *words, **env):
 @pytest.mark.parametrize("folder", AGENTS)
 def test_every_recorded_event_is_read_rightly(tmp_path, folder):
     for name, fields in recorded(folder, tmp_path).items():
-        message = parsed(fields, AGENTS[folder][0], "codex" if folder == "codex" else None)
+        message = parsed(fields, AGENTS[folder].env, "codex" if folder == "codex" else None)
         event = message.event("/elsewhere")
         assert folder.startswith(message.sender.name)
         assert (event.moment, event.cwd) == (MOMENTS.get(name, Moment.STEP), str(tmp_path)), name

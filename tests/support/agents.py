@@ -8,15 +8,11 @@ import subprocess
 import time
 import uuid
 
-from tests.support import clients, npm, servers
+from tests.support import clients, npm
+from tests.support.apps import node_tools
 from tests.support.peer import wait_until
 
 END = None
-
-
-def node():
-    """Node 22, which Qwen Code and pi need."""
-    return servers._installed("node", ["nodejs=22"], servers._conda) / "bin" / "node"
 
 
 class Agent:
@@ -30,7 +26,8 @@ class Agent:
         """What a home needs on its PATH."""
         prefix = npm.install(self.name, self.package)
         program = npm.native(prefix, self.native) if self.native else prefix / "node_modules/.bin" / self.name
-        return program, node()
+        # Qwen Code and pi need Node 22.
+        return program, node_tools()[0] / "node"
 
     def run(self, home, project, steps):
         """Play the steps in one session. After the last, the model ends its turn whenever it is asked."""

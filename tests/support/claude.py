@@ -2,8 +2,10 @@
 
 import json
 import uuid
+from contextlib import contextmanager
 
 from tests.support import clients, npm
+from tests.support.terminal import terminal
 
 VERSION = "2.1.358"
 END = None  # The step that ends a turn: a delegated agent's, or the main agent's.
@@ -50,9 +52,40 @@ def delegate():
     return call("Agent", **task, run_in_background=False)
 
 
-def run(home, project, steps, *, plugin=None, env=None):
+def run(home, project, steps, *, plugin=None, env=None, options=()):
     """Play the steps in one session. After the last, the model ends its turn whenever it is asked."""
-    steps, requests = iter(steps), []
+    requests = []
+    with _model(steps, requests) as variables:
+        command = [executable(), "-p", "go", *_options(plugin), *options]
+        home.run(*command, cwd=project, env=(env or {}) | variables)
+    return clients.Seen(map(news, requests[1:]), requests)
+
+
+@contextmanager
+def interactive(home, project, steps, *, plugin=None):
+    """Yields a terminal in which a person, who has never opened this project, starts Claude Code."""
+    requests = []
+    settled = {
+        "hasCompletedOnboarding": True,
+        "theme": "dark",
+        "customApiKeyResponses": {"approved": ["dummy"]},
+    }
+    (home.claude / ".claude.json").write_text(json.dumps(settled))
+    with (
+        _model(steps, requests) as variables,
+        terminal([executable(), *_options(plugin)], project, home.env | variables) as screen,
+    ):
+        yield screen, requests
+
+
+def _options(plugin):
+    allowed = ["--permission-mode", "acceptEdits", "--allowedTools", f"Agent,Bash,Edit,LSP,Read,Write,{_MCP}"]
+    return [*allowed, *(["--plugin-dir", plugin] if plugin else [])]
+
+
+@contextmanager
+def _model(steps, requests):
+    steps = iter(steps)
 
     def answer(request):
         # Requests for titles and summaries offer no Edit tool, and take no step.
@@ -61,16 +94,11 @@ def run(home, project, steps, *, plugin=None, env=None):
         requests.append(request)
         return _events(request, clients.next_step(steps))
 
-    options = ["--permission-mode", "acceptEdits", "--allowedTools", f"Agent,Bash,Edit,LSP,Read,Write,{_MCP}"]
-    if plugin:
-        options += ["--plugin-dir", plugin]
     with clients.model(answer) as url:
-        env = {**(env or {}), "ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"}
-        home.run(executable(), "-p", "go", *options, cwd=project, env=env)
-    return clients.Seen(map(_news, requests[1:]), requests)
+        yield {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"}
 
 
-def _news(request):
+def news(request):
     news = []
     for message in request["messages"]:
         news = [] if message["role"] == "assistant" else [*news, message]

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterator
 
-from pull2push import languages
+from pull2push import clients, languages
 from pull2push.config import trust
 from pull2push.config.load import Config, project_file, user_file
 from pull2push.config.server import Server
 from pull2push.home import UserError
+from pull2push.hub import vouching
 from pull2push.install.result import Result, edit, fail, unset
 
 _TRUST = "pull2push trust"
@@ -42,6 +43,9 @@ def _trust(project: str, config: Config) -> Iterator[Result]:
     if config.trusted:
         yield Result("ok", "trust", f"{project} is trusted.")
         return
+    if agents := [kind.title for name, kind in clients.installers().items() if vouching.counts(name, project)]:
+        text = f"You trust {project} in {' and '.join(agents)}, so it is trusted for a session that starts there."
+        yield Result("note", "trust", f"{text} The other lines say what holds without one.", _TRUST)
     skipped = [
         languages.dialect_of(each).skipped(each, project, os.environ)
         for each in map(config.servers.__getitem__, config.enabled)

@@ -7,7 +7,7 @@ has that word already. `for_command` is for the rest: a sandbox with no hub, and
 import contextlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from pull2push import clients
@@ -45,9 +45,9 @@ def for_command(client: Client) -> None:
             _vouch(sender, start, client.env)
 
 
-def trusting(project: str, env: Mapping[str, str]) -> Iterator[clients.Adapter]:
-    """The agents that would vouch for a project if they were started in it."""
-    return (each for each in map(clients.adapter, clients.NAMES) if _trusts(each, project, env))
+def counts(agent: str, project: str) -> bool:
+    """Whether this agent's word would make a project trusted, if it were started there."""
+    return _trusts(clients.adapter(agent), project, os.environ) and trust.takes_word(project)
 
 
 def _vouch(sender: clients.Adapter, start: str, env: Mapping[str, str]) -> bool:
