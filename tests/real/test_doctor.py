@@ -1,6 +1,7 @@
 """`doctor` on the real TypeScript 7, for a user who has no agent client. test_setup.py has the clients."""
 
 import json
+import re
 import sys
 
 import psutil
@@ -28,7 +29,7 @@ def doctor(world, **env):
 
 def test_the_error_comes_back_three_ways_and_nothing_is_left_or_disturbed(world):
     world.typescript({"a.ts": ""})
-    world.run("check", "--all")
+    assert "absent" in world.agent().start().shell({"a.ts": "absent;"})
     before, own = world.status(), sorted(world.home.own.rglob("*"))
     # So long a path puts the hub's socket in the shared temporary folder.
     temporary = world.folder / ("temporary é " * 6).strip()
@@ -54,9 +55,8 @@ def test_the_error_comes_back_three_ways_and_nothing_is_left_or_disturbed(world)
 
 def test_each_mistake_is_named_with_its_mend(world):
     world.configure(enable=["typescript", "bsl", "eslint"])
-    world.write(
-        {"pull2push.toml": "severty = 1", "node_modules/typescript/package.json": '{"version": "5.4.5"}'}
-    )
+    world.typescript({"a.ts": "", "pull2push.toml": "severty = 1", "edge/deno.json": "{}", "edge/a.ts": ""})
+    world.write({"node_modules/typescript/package.json": '{"version": "5.4.5"}'})
     program(world.root / "node_modules/.bin/vscode-eslint-language-server")
     lines = doctor(world, TSGO_PULL_TO_PUSH="0", PULL2PUSH_IDLE_MINUTES="soon")
 
@@ -67,7 +67,8 @@ def test_each_mistake_is_named_with_its_mend(world):
     assert passthrough.endswith("TSGO_PULL_TO_PUSH")
     assert "bsl-language-server" in missing.partition("->")[2]
     assert untrusted.endswith("-> pull2push trust")
-    assert "The project has TypeScript 5.4.5" in lines["note"]
+    assert re.search(r"detected: TypeScript in \. \(tsconfig.json.* is judged by tsc 5\.4\.5", lines["ok"])
+    assert re.search(r"gap: Deno in edge .*`deno check \.`", lines["note"])
     assert lines["ok"].count(ERROR) == 3
 
 

@@ -158,7 +158,7 @@ def test_setup_twice_then_an_upgrade_then_uninstall(home):
 
     pull2push(home, "setup", "-y", "--server", "ty", "--idle-minutes", "2.5")
     config = tomllib.loads((home.own / "pull2push.toml").read_text())
-    assert config == {"enable": ["typescript", "ty"], "idle_minutes": 2.5}
+    assert config == {"servers": {"ty": {}}, "idle_minutes": 2.5}
     [server] = json.loads((first[0].marketplace / ".lsp.json").read_text()).values()
     assert (server["args"][-1], server["extensionToLanguage"][".py"]) == ("lsp", "python")
     assert registrations(home)[0].version != first[0].version

@@ -95,7 +95,7 @@ def test_a_person_at_a_terminal(world):
         wait_until(lambda: "and a layout?" in claude.news(requests[-1]))
         assert len(requests) == 7
     checks = json.loads(world.run("doctor", "--json").stdout)["checks"]
-    assert any("Claude Code" in check["text"] for check in checks if check["subject"] == "trust")
+    assert any("trust it in: claude" in check["text"] for check in checks if check["subject"] == "trust")
 
 
 def test_breaks_that_a_guess_would_miss_reach_claude_code_in_a_stock_vite_app(world):

@@ -88,20 +88,31 @@ def test_a_hooks_line_suits_both_shells_of_windows(monkeypatch):
         b"",
         b'\xef\xbb\xbf# mine\r\nidle_minutes = 3 # short\r\n\r\n[servers.ruff]\r\nroot = "."',
         b'enable = [\n  "Pyright", # first\n]\n',
+        b'servers.ruff.root = "."\nseverity = "error"\n',
+        b'[servers.ruff]\n[checkers.own]\ncommand = ["own"]\nfiles = ["*.x"]\n[servers.pyright]\n',
     ],
 )
 def test_options_are_written_and_undone(user, original):
     path = user / "own" / "pull2push.toml"
     if original is not None:
         path.write_bytes(original)
-    before = users_own().enabled
+    before = users_own()
     configure(" TY", "ty", idle=5)
     configure("gopls", idle=0)
-    assert set(users_own().enabled) == {*before, "ty", "gopls"}
+    assert set(users_own().enabled) == {*before.enabled, "ty", "gopls"}
+    assert (users_own().detects, users_own().severity) == (before.detects, before.severity)
     assert users_own().idle_minutes == 0
     undo()
     assert record.Original.of(path).content == original
     assert record.load() == record.Record()
+
+
+def test_a_server_is_enabled_in_an_inline_table(user):
+    path = put(user / "own" / "pull2push.toml", "servers = { ruff = {} }")
+    configure("ty")
+    assert users_own().enabled == ("typescript", "ruff", "ty")
+    undo()
+    assert tomllib.loads(path.read_text()) == {"servers": {"ruff": {}}}
 
 
 def test_undo_keeps_what_the_user_wrote_since(user):

@@ -3,12 +3,15 @@
 import os
 from collections.abc import Iterator
 
-from pull2push import clients, languages
+from pull2push import languages
 from pull2push.config import trust
-from pull2push.config.load import Config, project_file, user_file
+from pull2push.config.load import Config, load, project_file, user_file
+from pull2push.config.roots import is_shared
 from pull2push.config.server import Server
+from pull2push.engine import detection
 from pull2push.home import UserError
 from pull2push.hub import vouching
+from pull2push.impact.parts import Part
 from pull2push.install.result import Result, edit, fail, unset
 
 _TRUST = "pull2push trust"
@@ -19,7 +22,12 @@ def examine(project: str, config: Config) -> Iterator[Result]:
     yield from _trust(project, config)
     for name in config.enabled:
         if name != "typescript":  # it gets a trial
-            yield _server(config.servers[name], project, config.trusted)
+            yield _server(config.servers[name], project, load(project).trusted)
+    if not is_shared(project):
+        parts = detection.describe(project, os.environ)
+        yield from (_part(part, project) for part in parts)
+        if not parts:
+            yield Result("note", "detected", f"No project of a known kind was found in {project}.")
 
 
 def _configuration(project: str, config: Config) -> Iterator[Result]:
@@ -36,16 +44,20 @@ def _configuration(project: str, config: Config) -> Iterator[Result]:
         yield fail("passthrough", text, unset("TSGO_PULL_TO_PUSH"))
     if not config.errors:
         source = " and ".join(config.layers) or "the defaults"
-        yield Result("ok", "config", f"Enabled by {source}: {', '.join(config.enabled) or 'no server'}.")
+        names = [*config.enabled, *["whatever is detected"] * config.detects]
+        yield Result("ok", "config", f"Enabled by {source}: {', '.join(names) or 'no server'}.")
 
 
 def _trust(project: str, config: Config) -> Iterator[Result]:
     if config.trusted:
         yield Result("ok", "trust", f"{project} is trusted.")
         return
-    if agents := [kind.title for name, kind in clients.installers().items() if vouching.counts(name, project)]:
-        text = f"You trust {project} in {' and '.join(agents)}, so it is trusted for a session that starts there."
-        yield Result("note", "trust", f"{text} The other lines say what holds without one.", _TRUST)
+    # The trial is over, and nothing from here on starts a program of the project.
+    if (agents := vouching.on_record(project, os.environ)) and load(project).trusted:
+        yield Result(
+            "ok", "trust", f"{project} is trusted for the agents that you trust it in: {', '.join(agents)}."
+        )
+        return
     skipped = [
         languages.dialect_of(each).skipped(each, project, os.environ)
         for each in map(config.servers.__getitem__, config.enabled)
@@ -55,6 +67,15 @@ def _trust(project: str, config: Config) -> Iterator[Result]:
         yield Result("note", "trust", notice.removesuffix(trust.hint(project)).strip(), _TRUST)
     if not notices:
         yield Result("ok", "trust", f"{project} is not trusted, so none of its code runs.")
+
+
+def _part(part: Part, project: str) -> Result:
+    found = f"{part.language} in {os.path.relpath(part.folder, project)} ({part.reason})"
+    if part.checker:
+        return Result("ok", "detected", f"{found} is judged by {part.checker.name}.")
+    if part.gap:
+        return Result("note", "gap", f"{found}: {part.gap}")
+    return Result("ok", "detected", f"{found} is checked by {', '.join(part.servers) or 'nothing'}.")
 
 
 def _server(server: Server, project: str, trusted: bool) -> Result:

@@ -88,23 +88,21 @@ async def _lsp(sample: Sample, env: Mapping[str, str]) -> str:
 
 
 async def _hook(sample: Sample, env: Mapping[str, str]) -> str:
-    async def run(*words: str, event: Mapping[str, object]) -> bytes:
-        given = json.dumps({"session_id": "doctor", "cwd": str(sample.root), **event}).encode()
-        done = await anyio.run_process([*_SELF, *words], input=given, cwd=sample.root, env=env, check=False)
-        if done.returncode:
-            raise UserError(
-                f"`pull2push {words[0]}` said: {(done.stdout + done.stderr).decode(errors='replace')}"
-            )
+    async def step(tool: str) -> bytes:
+        call = {"tool_name": tool, "tool_input": {"file_path": str(sample.root / EDITED)}}
+        event = {"hook_event_name": "PostToolUse", "session_id": "doctor", "cwd": str(sample.root), **call}
+        given = json.dumps(event).encode()
+        done = await anyio.run_process([*_SELF, "hook"], input=given, cwd=sample.root, env=env, check=False)
+        if done.returncode or done.stderr:
+            raise UserError(f"`pull2push hook` said: {(done.stdout + done.stderr).decode(errors='replace')}")
         return done.stdout
 
-    def step(tool: str) -> dict[str, object]:
-        call = {"tool_name": tool, "tool_input": {"file_path": str(sample.root / EDITED)}}
-        return {"hook_event_name": "PostToolBatch", "tool_calls": [call]}
-
-    await run("hook", event=step("Read"))
-    await run("check", "--all", event={})  # a Read does not wait for the server to start
+    await step("Read")
+    # A harmless edit waits for the server to start, which a Read does not.
+    (sample.root / EDITED).write_bytes(f"{sample.text(EDITED)}\n".encode())
+    await step("Write")
     sample.plant()
-    answer = json.loads(await run("hook", event=step("Write")) or "{}")
+    answer = json.loads(await step("Write") or "{}")
     sample.lap("edit")
     return str(answer.get("hookSpecificOutput", {}).get("additionalContext", ""))
 

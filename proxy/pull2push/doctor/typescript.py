@@ -1,14 +1,11 @@
 """Which compiler runs in this project, and whether an error gets from it to each kind of client."""
 
-import json
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
 from pull2push import languages
 from pull2push.config import launch
 from pull2push.config.load import Config
-from pull2push.config.roots import upward
 from pull2push.doctor import sample, self_test
 from pull2push.home import UserError
 from pull2push.install.result import Result, edit, fail, unset, word
@@ -43,7 +40,6 @@ def examine(project: str, config: Config) -> Iterator[Result]:
             yield fail("compiler", f"{command[0]}, {origin}, does not serve LSP: {error}", mend)
             return
         yield Result("ok", "compiler", f"TypeScript {bare.version}, {origin}: {command[0]}")
-        yield from _difference(project, bare.version)
         yield Result("ok", "planted", sample.PLANTED)
         yield _need(pushes=bare.pushed is not None)
         yield from self_test.through_pull2push(folder, inner)
@@ -64,19 +60,3 @@ def _need(*, pushes: bool) -> Result:
         text = "It now pushes its errors by itself, so an editor no longer needs the adapter."
         return Result("note", "bare server", f"{text} Agents still gain from the hook and MCP.")
     return Result("ok", "bare server", "It pushed nothing, so it still needs the adapter.")
-
-
-def _difference(project: str, running: str | None) -> Iterator[Result]:
-    for folder in upward(os.getcwd()):
-        try:
-            own = str(
-                json.loads(Path(folder, "node_modules/typescript/package.json").read_bytes())["version"]
-            )
-        except (OSError, ValueError, LookupError, TypeError, RecursionError):
-            if folder == project:
-                return
-            continue
-        if own != running:
-            text = f"The project has TypeScript {own[:40]}, so its build may report other errors."
-            yield Result("note", "compiler", text)
-        return

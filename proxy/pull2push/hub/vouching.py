@@ -45,9 +45,9 @@ def for_command(client: Client) -> None:
             _vouch(sender, start, client.env)
 
 
-def counts(agent: str, project: str) -> bool:
-    """Whether this agent's word would make a project trusted, if it were started there."""
-    return _trusts(clients.adapter(agent), project, os.environ) and trust.takes_word(project)
+def on_record(project: str, env: Mapping[str, str]) -> list[str]:
+    """Takes the word of every agent that would give it if it were started there, and returns their names."""
+    return [name for name in clients.NAMES if _vouch(clients.adapter(name), project, env)]
 
 
 def _vouch(sender: clients.Adapter, start: str, env: Mapping[str, str]) -> bool:

@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tomlkit.items import InlineTable
+
 from pull2push.config.load import Config, user_file, users_own
 from pull2push.config.read import read
 from pull2push.config.schema import parse
@@ -62,8 +64,17 @@ def plan_undo(plan: Plan) -> None:
 
 
 def _enable(path: Path, names: list[str]) -> None:
+    """A table enables its server too, and unlike a new `enable` it leaves detection on."""
     with toml.edited(path) as document:
-        document.setdefault("enable", list(Config().enabled)).extend(names)
+        listed, tables = document.get("enable"), document.get("servers")
+        if listed is not None:
+            listed.extend(names)
+            return
+        if isinstance(tables, InlineTable):
+            tables.update({name: {} for name in names})
+            return
+    # Among dotted keys tomlkit would put a new table above other top-level keys, which then fall into it.
+    toml.append(path, "".join(f"\n[servers.{name}]\n" for name in names))
 
 
 def _set_idle(path: Path, minutes: float | None) -> None:
@@ -80,6 +91,12 @@ def _undo(path: Path, made: Preferences) -> None:
         enable: Any = document.get("enable", [])
         for name in set(made.servers) & set(enable):
             enable.remove(name)
+        tables: Any = document.get("servers", {})
+        if empty := [name for name in made.servers if tables.get(name) == {}]:
+            for name in empty:
+                del tables[name]
+            if not tables:
+                del document["servers"]
         if made.servers and tuple(enable) == Config().enabled and "enable" not in parse(made.file.text):
             del document["enable"]
     if document.get("idle_minutes") in made.idle_written:

@@ -15,9 +15,18 @@ def edited(path: Path) -> Iterator[tomlkit.TOMLDocument]:
     text = read(str(path)) or ""
     document = tomlkit.parse(text.replace("\r\n", "\n"))
     yield document
-    result = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
+    result = _with_line_ends_of(text, tomlkit.dumps(document))
     if result != text:
         replace(str(path), result.encode())
+
+
+def append(path: Path, lines: str) -> None:
+    text = read(str(path)) or ""
+    replace(str(path), (text + _with_line_ends_of(text, lines)).encode())
+
+
+def _with_line_ends_of(text: str, lines: str) -> str:
+    return lines.replace("\n", "\r\n" if "\r\n" in text else "\n")
 
 
 def alike(one: str, other: str) -> bool:
