@@ -110,6 +110,18 @@ def test_a_finding_that_moves_with_its_file_is_not_fixed():
     assert [(each.path, each.born, each.gone) for each in ledger.new] == [("b.ts", 1, False)]
 
 
+def test_an_old_finding_stays_old_when_both_passes_see_its_file_move():
+    ledger = Ledger()
+    for source in (CHECKER, SERVER):
+        ledger.remember(source, "a.ts", found("bad"))
+        record(ledger, source, "bad", 1)
+    for source in (SERVER, CHECKER):
+        record(ledger, source, "bad", 2, "b.ts", deleted=["a.ts"])
+        ledger.forget(source, ["a.ts"])
+    assert not ledger.new
+    assert len(ledger.current(CHECKER, "b.ts")) == 1
+
+
 @pytest.mark.parametrize("order", [(SERVER, CHECKER), (CHECKER, SERVER)])
 def test_both_passes_share_a_finding_though_it_moves_between_them(order):
     ledger = Ledger()

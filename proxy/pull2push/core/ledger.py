@@ -112,8 +112,8 @@ class Ledger:
         for other in sorted(self._views, key=lambda each: not each.final) if now else ():
             view = self._view(other, path) if other is not source else {}
             # Of one that this source has seen, its own view says whether it is still there.
-            taken = set(known.values())
-            living = [s for s, f in view.items() if not (f.gone or f in taken or source in f.sources)]
+            taken = {*known.values(), *self._view(source, path).values()}
+            living = [seen for seen, found in view.items() if not (found.gone or found in taken)]
             rest = [seen for seen in now if seen not in known]
             known |= {seen: view[old] for seen, old in pair(living, rest, loosely=True).items()}
         return known
