@@ -208,7 +208,7 @@ def test_a_websocket_client_gets_a_publish_from_the_backend_that_mcp_uses(world,
         assert client.errors(file) == []
         assert "No problems" in served.use("diagnostics", files=["open/b.ts"])
         status = served.use("status")
-        assert status.count(": ready") == 1 and "an LSP client" in status
+        assert status.count(": running") == 1 and "an LSP client" in status
         assert not client.all("window/showMessage")
         client.open(file, "unsaved")
         assert "--editor" in client.expect("window/showMessage")["params"]["message"]

@@ -109,7 +109,7 @@ def test_references_hierarchies_hover_and_symbols(client):
     assert "side: number" in client.use("hover", symbol="cube", members=True)
     assert "src/shapes.ts:3:3 [property Box.side] side = 1;" in client.use("symbols", file="src/shapes.ts")
     assert places(client.use("symbols", query="Cube"))[0] == "src/shapes.ts:6:14"
-    assert re.search(r"typescript 7\S+ for .*: ready", client.use("status"))
+    assert re.search(r"typescript 7\S+ for .*: running", client.use("status"))
 
 
 def test_searches_cross_the_projects_of_a_monorepo(world, connect, compiler):
@@ -226,7 +226,7 @@ def test_started_in_an_unrelated_folder_each_path_brings_its_root(world, connect
     assert "no workspace folder" in client.refused("diagnostics")
     text = client.use("diagnostics", files=[str(world.root / name / "a.ts") for name in ("one", "two")])
     assert "Type 'number'" in text and "Type 'boolean'" in text
-    assert sorted(each["root"] for each in world.running()) == [
+    assert sorted(each["root"] for each in world.status()["projects"]) == [
         str(world.root / "one"),
         str(world.root / "two"),
     ]

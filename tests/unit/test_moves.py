@@ -133,7 +133,8 @@ def test_a_folder_keeps_its_inner_links_and_a_hidden_file_is_named_in_full(move)
 
 
 def test_a_glob_and_a_template_keep_their_folder(move):
-    text = "import.meta.glob<A>(['@p/*.ts', '!@p/a.ts', '@{a,b}.ts']); import(`@p/${a}.ts`); require.context('@p')"
+    text = "import.meta.glob<A>(['@p/*.ts', '!@p/a.ts', '@{a,b}.ts']);"
+    text += "import(`@p/${a}.ts`); require.context('@p')"
     files = {"src/use.ts": text.replace("@", "./"), "src/p/a.ts": ""}
     assert move("src/use.ts", "src/in/use.ts", files) == ({"src/use.ts": text.replace("@", "../")}, [])
     assert move("src/p", "src/q/p", files) == (

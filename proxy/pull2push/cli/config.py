@@ -8,7 +8,9 @@ from pull2push.config import trust
 from pull2push.config.describe import effective, quoted
 from pull2push.config.load import load, project_file, user_file
 from pull2push.config.roots import is_shared, project_root
+from pull2push.engine.detection import describe
 from pull2push.home import UserError
+from pull2push.impact.parts import Part
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -28,7 +30,9 @@ def run(args: Namespace) -> int:
 
 def _show(project: str, args: Namespace) -> int:
     config = load(project)
-    rows = effective(config, tuple(config.servers) if args.all else config.enabled)
+    parts = [] if is_shared(project) else describe(os.path.realpath(project), os.environ)
+    used = (*config.enabled, *(name for part in parts for name in (*part.servers, *part.navigators)))
+    rows = effective(config, tuple(config.servers if args.all else dict.fromkeys(used)))
     values = {key: {"value": value, "from": origin} for key, value, origin in rows}
     if os.environ.get("PULL2PUSH_IDLE_MINUTES", "").strip():
         values["idle_minutes"] = {
@@ -38,16 +42,28 @@ def _show(project: str, args: Namespace) -> int:
     files = {"user": user_file(), "project": project_file(project)}
     if args.json:
         report = {"project": project, "trusted": config.trusted, "files": files, "notices": config.notices}
-        print(json.dumps({**report, "values": values}, indent=2, default=vars))
+        print(
+            json.dumps({**report, "parts": list(map(_row, parts)), "values": values}, indent=2, default=vars)
+        )
     else:
         print(f"# {project} is {'trusted' if config.trusted else 'not trusted'}")
         for scope, path in files.items():
             print(f"# {scope} file: {path}{'' if os.path.exists(path) else ' (absent)'}")
+        for line in (part.described(os.path.realpath(project)) for part in parts):
+            print(f"# {line if line.isprintable() else quoted(line)}")
         for key, row in values.items():
             print(f"{key} = {quoted(row['value'])}  # {row['from']}")
         for notice in config.notices:
             print(f"# {notice}")
     return 1 if config.errors else 0
+
+
+def _row(part: Part) -> dict[str, object]:
+    row = {key: getattr(part, key) for key in ("language", "folder", "reason", "servers", "navigators")}
+    return row | {
+        "checker": part.checker and part.checker.name,
+        "gap": None if part.checker else part.gap or None,
+    }
 
 
 def _import(project: str, args: Namespace) -> int:

@@ -33,10 +33,15 @@ def run(args: argparse.Namespace) -> int:
     for project in lists["projects"]:
         partly = "" if project["complete"] else "; too many files, so only in part"
         print(f"project  {project['root']}, watched by {project['watching']}{partly}")
+        # A hub of an earlier version has no verdicts.
+        if passes := project.get("disagreements"):
+            running = ", one more running" if project["checking"] else ""
+            errors = f"servers missed {passes['missed']} errors and had {passes['refuted']} false ones"
+            print(f"         verdicts: {project['verdicts']}{running}; {errors}")
     for backend in lists["backends"]:
-        state = f"pid {backend['pid']}, {backend['memory_mb']:.0f} MB" if backend["pid"] else backend["state"]
+        process = f", pid {backend['pid']}, {backend['memory_mb']:.0f} MB" if backend["pid"] else ""
         name = f"{backend['server']} {backend['version'] or ''}".strip()[:60]
-        print(f"backend  {name} for {backend['root']}, {state}")
+        print(f"backend  {name} for {backend['root']}, {backend['state']}{process}")
         print(f"         {backend['error'] or shlex.join(backend['command'])}")
     for text in lists["last_errors"]:
         print(f"error    {text}")

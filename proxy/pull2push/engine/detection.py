@@ -99,7 +99,8 @@ def detect(root: str, files: Iterable[str], client: Client, config: Config) -> D
     if not in_force.detects:
         # A checker that the user described has no server to be enabled by.
         wanted = (p for p in parts if set(names) & set(p.server_names) or not (p.server_names or is_typed))
-        parts = [_limited(part, names) for part in wanted if part.server_names or part.checker]
+        kept = (p for p in wanted if p.server_names or p.checker or p.language in config.checkers)
+        parts = [_limited(part, names) for part in kept]
     return Detected(root, config, parts, asked, {os.path.splitext(path)[1]: path for path in files})
 
 

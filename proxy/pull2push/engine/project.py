@@ -114,6 +114,8 @@ class Project:
             name for name, server in self.config.servers.items() if selects(server.files, self.root, path)
         )
         name = next(able, None)
+        if name and self.config.detects:  # an `enable` would end that
+            return f"Add a [servers.{name}] table to pull2push.toml."
         return f"Add {name!r} to `enable` in pull2push.toml." if name else "See `enable` in pull2push.toml."
 
     def servers_for(self, client: Client, path: str) -> list[Server]:

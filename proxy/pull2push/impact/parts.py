@@ -45,6 +45,18 @@ class Part:
     def server_names(self) -> tuple[str, ...]:
         return *self.servers, *self.navigators, *self.stands_for
 
+    def described(self, project: str) -> str:
+        """One line, for a person."""
+        judges = [self.checker.name] if self.checker else []
+        how = (
+            f"checked by {' and '.join([*judges, *self.servers])}"
+            if judges or self.servers
+            else "not checked"
+        )
+        folder = os.path.relpath(self.folder, project).replace(os.sep, "/")
+        gap = f"; {self.gap}" if self.gap and not self.checker else ""
+        return f"{self.language} in {folder}: {how}; found by {self.reason}{gap}"
+
     def holds(self, project: str, path: str) -> bool:
         is_source = inside(self.folder, path) and selects(self.sources, project, path)
         return is_source and not selects(self.excludes, project, path)

@@ -34,7 +34,7 @@ _SERVERS = {
 }
 _PLAIN = Support()
 # The modules that detect a language's parts.
-_DETECTORS: tuple[str, ...] = ("web.detect",)
+_DETECTORS: tuple[str, ...] = ("web.detect", "custom")
 
 
 class Detector(Protocol):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import anyio.to_thread
 
+from pull2push.backend.client import selects
 from pull2push.config.values import CheckerSpec
 from pull2push.disk.ignore import installed
 from pull2push.home import UserError
@@ -29,14 +30,14 @@ def detect(survey: Survey) -> list[Part]:
 def _part(survey: Survey, spec: CheckerSpec) -> Part | None:
     folder = os.path.normpath(os.path.join(survey.root, spec.root or ""))
     key, checker, gap = f"checkers.{spec.name}", None, ""
-    if not (sources := survey.files(*spec.files, below=folder if os.path.isdir(folder) else None)):
+    if not survey.files(*spec.files, below=folder if os.path.isdir(folder) else None):
         return None
     if not os.path.isdir(folder):
         folder, gap = survey.root, f"{key}.root: there is no folder {folder}. Mend pull2push.toml."
     elif spec.runs_project_code and not survey.trusted:
         gap = survey.needs_trust(f"{spec.name}, unless its table says `runs_project_code = false`,")
     elif program := survey.find(spec.command[0], folder):
-        checker = _Own(spec, program, folder, tuple(sources))
+        checker = _Own(spec, program, folder)
     else:
         gap = f"{spec.command[0]!r} was not found. Install it, or mend {key}.command in pull2push.toml."
     return Part(
@@ -49,7 +50,6 @@ class _Own(Checker):
     spec: CheckerSpec = field(hash=False)
     program: str
     folder: str
-    sources: tuple[str, ...]
 
     @property
     def name(self) -> str:
@@ -57,9 +57,7 @@ class _Own(Checker):
 
     async def run(self, run: Run) -> Verdict:
         cwd = run.at(self.folder)
-        sources = await anyio.to_thread.run_sync(
-            lambda: list(filter(os.path.isfile, map(run.at, self.sources)))
-        )
+        sources = await anyio.to_thread.run_sync(self._sources, run)
         verdict = Verdict(checked=set(sources), encoding="utf-32")
         if not sources:
             return verdict
@@ -75,6 +73,10 @@ class _Own(Checker):
             cause = "was killed" if output.code < 0 else f"exited with {output.code} and named no place"
             raise UserError(f"{self.name} {cause}: {text[-400:] or 'it printed nothing'}")
         return verdict
+
+    def _sources(self, run: Run) -> list[str]:
+        own = (p for p in run.files() if inside(self.folder, p) and selects(self.spec.files, run.project, p))
+        return sorted(filter(os.path.isfile, map(run.at, own)))
 
     def _read(self, text: str, cwd: str, root: str, verdict: Verdict) -> None:
         pattern = re.compile(self.spec.pattern)

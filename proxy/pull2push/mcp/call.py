@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import anyio
+import anyio.to_thread
 from cattrs import BaseValidationError
 from lsprotocol import converters, types
 
 from pull2push import languages
 from pull2push.backend.disk_backend import DiskBackend
 from pull2push.config.load import load
+from pull2push.config.server import Server
 from pull2push.disk import files
 from pull2push.disk.ignore import installed
 from pull2push.disk.tree import Changes
@@ -29,6 +31,11 @@ converter = converters.get_converter()
 
 _ATTEMPTS = 3
 _MAX_BACKENDS = 8
+_LINTERS_TOO = (
+    types.TEXT_DOCUMENT_CODE_ACTION,
+    types.TEXT_DOCUMENT_FORMATTING,
+    types.TEXT_DOCUMENT_RANGE_FORMATTING,
+)
 
 
 class _Loaded:
@@ -71,7 +78,7 @@ class Call:
 
     async def own_files(self, project: Project) -> list[str]:
         """Those that are neither ignored nor installed."""
-        return sorted(project.disk.tree.files(lambda _: True))
+        return await anyio.to_thread.run_sync(sorted, project.disk.tree.files(bool))
 
     def generated(self, project: Project, own_files: Iterable[str]) -> Callable[[str], bool]:
         """A test for the project's ignored files."""
@@ -104,10 +111,14 @@ class Call:
         serving = project.backends_for(self.workspace.client, path)
         serving = [backend for backend in serving if server in (None, backend.server.name)]
         if not serving:
-            hint = "" if server else f" {project.enable_hint(path)}"
+            parts = project.detected(self.workspace.client).holders(path)
+            gap = next((part.gap for part in parts if part.gap and not part.checker), None)
+            hint = "" if server else f" {gap or project.enable_hint(path)}"
             raise UserError(
                 f"{self.workspace.shown(path)} is not a file for {server or 'any enabled server'}.{hint}"
             )
+        if method not in _LINTERS_TOO:
+            serving = [backend for backend in serving if backend.server.crosses_files] or serving
         return await self.able(project, [(backend, path) for backend in serving], method)
 
     async def everywhere(self, method: str | None, server: str | None = None) -> list[DiskBackend]:
@@ -116,7 +127,8 @@ class Call:
         for folder in self.workspace.folders():
             project = await self.project(folder)
             servers = [s for s in project.detected(self.workspace.client).servers if server in (None, s.name)]
-            sources = [path for each in servers for path in project.sources(each) if inside(folder, path)]
+            servers = [each for each in servers if each.crosses_files] or servers
+            sources = await anyio.to_thread.run_sync(_examples, project, servers, folder)
             routes = project.route(self.workspace.client, sources).items()
             # Many servers load a project only once one of its files is open.
             firsts = [
@@ -204,6 +216,15 @@ class Call:
         """The result in lsprotocol's types: those of the method, or of the standard one that it is like."""
         result = await self.request(backend, method, params)
         return typed({"id": 0, "result": result}, types.METHOD_TO_TYPES[like or method][1]).result
+
+
+def _examples(project: Project, servers: Iterable[Server], folder: str) -> list[str]:
+    """A source file of each kind in each folder. Blocks."""
+    paths = (path for server in servers for path in project.sources(server) if inside(folder, path))
+    firsts: dict[tuple[str, str], str] = {}
+    for path in paths:
+        firsts.setdefault((os.path.dirname(path), os.path.splitext(path)[1]), path)
+    return list(firsts.values())
 
 
 def typed(value: Any, shape: Any) -> Any:

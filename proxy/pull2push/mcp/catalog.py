@@ -97,7 +97,7 @@ TOOLS = [
     ),
     _tool(
         "rename_file",
-        "Move a file or folder, and update the imports.",
+        "Move a file or folder, and update the imports and links in and to it.",
         _FILE | {"new_path": _text()} | _APPLY,
         "file",
         "new_path",
@@ -120,7 +120,7 @@ TOOLS = [
         "file",
         hints=_WRITES,
     ),
-    _tool("status", "The workspace folders, and the state of their language servers.", {}),
+    _tool("status", "The workspace folders, what checks them, and the state of their servers.", {}),
     _tool(
         "workspace_folders",
         "List the workspace folders, after registering or unregistering one.",

@@ -10,7 +10,7 @@ from pull2push.mcp.patch import Patch
 from pull2push.mcp.render import Spot
 from pull2push.wire import text as texts
 
-_MAX_LINES, _MAX_FILES = 20, 30
+_MAX_LINES = 20
 
 
 async def finish(call: Call, patch: Patch, what: str, left: Sequence[Spot]) -> str:
@@ -33,8 +33,7 @@ def listing(call: Call, spots: Sequence[Spot], qualifier: str) -> list[str]:
     lines += [render.line(call, at) for at in spots[:_MAX_LINES]]
     if rest := spots[_MAX_LINES:]:
         names = [call.workspace.shown(path) for path in dict.fromkeys(at.path for at in rest)]
-        others = f" and {report.count(len(names) - _MAX_FILES, 'other file')}" if names[_MAX_FILES:] else ""
-        lines.append(report.plain(f"... and {len(rest)} more in {', '.join(names[:_MAX_FILES])}{others}."))
+        lines.append(report.plain(f"... and {len(rest)} more in {render.names(names)}."))
     return lines
 
 

@@ -13,7 +13,7 @@ from pull2push.wire import text as texts
 from pull2push.wire.uris import to_key
 
 MAX_CHARACTERS = 8000
-_MAX_SOURCE = 140
+_MAX_SOURCE, _MAX_NAMES = 140, 20
 
 
 @dataclass(frozen=True, order=True)
@@ -77,6 +77,11 @@ def rest(paths: Sequence[str]) -> list[str]:
     """The line for the items that were cut, given the file of each."""
     more = f"... and {len(paths)} more in {report.count(len(set(paths)), 'file')}; raise `limit` to see them."
     return [more] if paths else []
+
+
+def names(shown: Sequence[str]) -> str:
+    more = f" and {len(shown) - _MAX_NAMES} others" if shown[_MAX_NAMES:] else ""
+    return ", ".join(shown[:_MAX_NAMES]) + more
 
 
 def block(text: str) -> str:

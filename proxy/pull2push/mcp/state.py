@@ -7,7 +7,6 @@ import anyio
 from pull2push import __version__
 from pull2push.agent import report
 from pull2push.agent.check import Result, check
-from pull2push.config.load import load
 from pull2push.config.values import SEVERITIES
 from pull2push.engine.project import root_of
 from pull2push.home import UserError, log_file
@@ -15,7 +14,7 @@ from pull2push.mcp import render
 from pull2push.mcp.call import Call
 from pull2push.wire.uris import inside
 
-_MAX_FAILURES = 5
+_MAX_FAILURES, _MAX_PARTS = 5, 20
 
 
 async def diagnostics(call: Call) -> str:
@@ -76,19 +75,22 @@ async def status(call: Call) -> str:
     roots = dict.fromkeys(map(root_of, workspace.folders()))
     lines = [f"pull2push {__version__}; log in {log_file()}", await workspace_folders(call)]
     for root in roots:
-        config = load(root)
-        names = ", ".join(server.name for server in workspace.client.servers(config))
+        project = await call.project(root)
+        detected, passes = project.detected(workspace.client), project.passes
+        names = ", ".join(server.name for server in detected.servers)
         lines += [
-            f"{root}: {'trusted' if config.trusted else 'not trusted'}; enabled: {names}",
-            *config.notices,
+            f"{root}: {'trusted' if detected.config.trusted else 'not trusted'}; enabled: {names}",
+            *(report.plain(part.described(root)) for part in detected.parts[:_MAX_PARTS]),
+            *[f"... and {len(detected.parts) - _MAX_PARTS} more parts"] * (len(detected.parts) > _MAX_PARTS),
+            f"verdicts: {passes.verdicts.runs}{', one more running' * passes.verdicts.working}; "
+            f"servers missed {passes.missed} errors and had {passes.refuted} false ones",
+            *detected.config.notices,
         ]
     for backend in workspace.engine.backends:
         if backend.launch.project in roots and (backend.starts or backend.running or backend.failure):
-            state = backend.state.value
-            if process := backend.live:
-                state = "loading" if process.progress or process.loading else "ready"
-            elif backend.failure:
-                state = f"{state}: {backend.failure}"
+            is_loading = (process := backend.live) and (process.progress or process.loading)
+            state = backend.state.value + (", loading" if is_loading else "")
+            state += f": {backend.failure}" if backend.failure and not process else ""
             version = (backend.capabilities.result.get("serverInfo") or {}).get("version") or ""
             lines.append(
                 report.plain(f"{backend.server.name} {version[:40]} for {backend.launch.root}: {state}")

@@ -1,5 +1,6 @@
 """One MCP client's folders: where they come from, and which paths they let it name."""
 
+import contextlib
 import os
 from collections.abc import Callable, Iterable, Sequence
 
@@ -9,6 +10,7 @@ from pull2push.config.load import load
 from pull2push.config.roots import is_shared
 from pull2push.config.server import Server
 from pull2push.core.findings import Finding
+from pull2push.core.globs import matches
 from pull2push.disk import files
 from pull2push.engine.project import Project, root_of
 from pull2push.engine.session import folders_of
@@ -46,8 +48,16 @@ class Workspace:
         return found
 
     def servers(self) -> list[Server]:
-        roots = dict.fromkeys(map(root_of, [*self.folders()] or [self.base]))
-        return [server for root in roots for server in self.client.servers(load(root))]
+        """Those asked for, and those that a project's top folder calls for: a listing reads no more."""
+        found = []
+        for root in dict.fromkeys(map(root_of, [*self.folders()] or [self.base])):
+            config, names = load(root), list[str]()
+            if config.detects and not self.client.names:
+                with contextlib.suppress(OSError):
+                    names = os.listdir(root)
+            marked = (s for s in config.servers.values() if any(matches(s.root_markers, n) for n in names))
+            found += [*self.client.servers(config), *marked]
+        return found
 
     def holds(self, path: str) -> bool:
         return any(inside(folder, path) for folder in self.folders())

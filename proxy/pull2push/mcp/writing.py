@@ -9,21 +9,18 @@ import anyio.to_thread
 from lsprotocol import types
 
 from pull2push.agent import report
-from pull2push.agent.state import AgentState, Step
 from pull2push.backend.backend import refuse_edit
 from pull2push.backend.disk_backend import DiskBackend
 from pull2push.config import trust
-from pull2push.config.load import load
 from pull2push.core.order import tick
 from pull2push.disk.ignore import installed
 from pull2push.home import UserError
-from pull2push.mcp import render, writer
+from pull2push.mcp import aftermath, render, writer
 from pull2push.mcp.call import ENCODING, Call, typed
 from pull2push.mcp.journal import changed_meanwhile
 from pull2push.mcp.patch import Patch
 from pull2push.wire.messages import Json
 
-_MAX_NAMED = 20
 _commanding: WeakKeyDictionary[DiskBackend, anyio.Lock] = WeakKeyDictionary()
 
 
@@ -69,7 +66,7 @@ async def finish(call: Call, patch: Patch) -> str:
     workspace, paths = call.workspace, patch.paths
     count = report.count(len(paths), "file")
     if not call.given.get("apply"):
-        _check_unchanged(call, paths)
+        await _check_unchanged(call, paths)
         diff = await anyio.to_thread.run_sync(lambda: "\n".join(patch.diff(workspace.shown)))
         return f"Nothing is written yet; `apply: true` makes these changes to {count}:\n{render.block(diff)}"
     if call.partial:
@@ -77,36 +74,18 @@ async def finish(call: Call, patch: Patch) -> str:
     for path in paths:
         await call.project(path)
     # Errors of earlier changes must be known as such before the write.
-    await _follow(call, 0, paths)
-    _check_unchanged(call, paths)
+    await aftermath.follow(call, 0, paths)
+    await _check_unchanged(call, paths)
     began = tick()
     await anyio.to_thread.run_sync(writer.write, patch.journal())
-    follower, step = await _follow(call, began, ())
-    text = follower.text(step, workspace.base)
-    if workspace.on_told:
-        workspace.on_told(step.news[: len(report.capped(step.news, workspace.base))])
     moves = [f"Moved {workspace.shown(old)} to {workspace.shown(new)}." for old, new in patch.moves]
     names = [workspace.shown(patch.destination(path)) for path in patch.edited]
-    listed = ", ".join(names[:_MAX_NAMED]) + (", ..." if names[_MAX_NAMED:] else ".")
-    wrote = f"Wrote {report.count(len(names), 'file')}: {listed}" * bool(names)
-    lines = [*map(report.plain, [*moves, wrote]), "No new errors." * (step.complete and not step.news), text]
-    return "\n".join(filter(None, lines))
+    wrote = [f"Wrote {report.count(len(names), 'file')}: {render.names(names)}."] if names else []
+    return "\n".join([*map(report.plain, [*moves, *wrote]), *await aftermath.since(call, began)])
 
 
-def _check_unchanged(call: Call, paths: Sequence[str]) -> None:
+async def _check_unchanged(call: Call, paths: Sequence[str]) -> None:
     for project in call.projects.values():
-        project.disk.sync(paths)
+        await project.sync(call.workspace.client, filter(project.owns, paths))
     if stale := call.changed.intersection(paths):
         raise UserError(f"nothing was written: {changed_meanwhile(min(stale))}")
-
-
-async def _follow(call: Call, since: int, reading: Sequence[str]) -> tuple[AgentState, Step]:
-    follower, clients = AgentState(since), [call.workspace.client]
-    try:
-        for project in call.projects.values():
-            follower.following.join(project, clients, None, {})
-        step = await follower.catch_up(clients, load(next(iter(call.projects))), reading=reading, stop=True)
-    finally:
-        follower.following.leave()
-    step.news = [found for found in step.news if call.workspace.may_show(found.path)]
-    return follower, step

@@ -14,6 +14,7 @@ from typing import Any
 from pull2push.config.roots import upward
 from pull2push.core.settings import section
 from pull2push.disk import files
+from pull2push.languages.typescript import tsconfig
 from pull2push.languages.typescript.links import MANIFEST, Kind, json_value
 from pull2push.wire.uris import inside
 
@@ -79,7 +80,7 @@ class Layout:
 
     def __init__(self, move: tuple[str, str] | None = None, edited: Mapping[str, str] | None = None) -> None:
         self._move, self._edited = move, edited or {}
-        self._json = cache(self._read_json)
+        self._json = cache(lambda path: json_value(self._text(path) or ""))
         self._aliases = cache(self._read_aliases)
 
     def resolve(self, user: str, name: str, kind: Kind) -> Target | None:
@@ -112,9 +113,9 @@ class Layout:
         old, new = self._move
         return moved(path, new, old) if inside(new, path) else "" if inside(old, path) else path
 
-    def _read_json(self, path: str) -> Any:
+    def _text(self, path: str) -> str | None:
         present = self._present(path)
-        return json_value(self._edited.get(present) or files.read(present) or "")
+        return self._edited.get(present) or files.read(present)
 
     def _package(self, folder: str) -> str | None:
         return next((each for each in upward(folder) if self._json(os.path.join(each, MANIFEST))), None)
@@ -122,12 +123,12 @@ class Layout:
     def _read_aliases(self, folder: str) -> list[Base]:
         found: list[Base] = []
         configs = next(filter(None, map(self._configs, upward(folder))), [])
-        for config in configs:
-            chain = list(self._chain(config, set()))
-            url_home, url = self._option(chain, "baseUrl")
-            paths_home, paths = self._option(chain, "paths")
-            start = os.path.normpath(os.path.join(url_home, url)) if isinstance(url, str) else None
-            found += _mapped(paths, start or paths_home)
+        for config in (tsconfig.read(path, self._text) for path in configs):
+            start = config.option_path("baseUrl")
+            setters = (
+                path for path, layer in config.layers.items() if section(layer, "compilerOptions.paths")
+            )
+            found += _mapped(config.options.get("paths"), start or os.path.dirname(next(setters, "")))
             found += [Base("", os.path.join(start, ""))] if start else []
         if package := self._package(folder):
             found += _mapped(section(self._json(os.path.join(package, MANIFEST)), "imports"), package)
@@ -141,22 +142,6 @@ class Layout:
             for name in names
             if name.startswith(("tsconfig", "jsconfig")) and name.endswith(".json")
         ]
-
-    def _chain(self, config: str, seen: set[str]) -> Iterator[str]:
-        """A configuration and those that it extends by a relative name, the strongest first."""
-        seen.add(config)
-        yield config
-        extends = section(self._json(config), "extends")
-        for name in reversed(extends if isinstance(extends, list) else [extends]):
-            if isinstance(name, str) and name.startswith("."):
-                name = f"{name.removesuffix('.json')}.json"
-                if (path := os.path.normpath(os.path.join(os.path.dirname(config), name))) not in seen:
-                    yield from self._chain(path, seen)
-
-    def _option(self, chain: list[str], name: str) -> tuple[str, Any]:
-        """The folder of the configuration that sets it, and its value."""
-        values = ((each, section(self._json(each), f"compilerOptions.{name}")) for each in chain)
-        return next(((os.path.dirname(each), v) for each, v in values if v is not None), ("", None))
 
 
 def _mapped(table: Any, folder: str) -> Iterator[Base]:

@@ -4,13 +4,11 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import cache
 from html.parser import HTMLParser
 from itertools import accumulate
 from typing import Any
 
-import tinycss2
-from tree_sitter import Language, Node, Query, QueryCursor
+from tree_sitter import Node
 
 from pull2push.languages.typescript import syntax
 
@@ -128,16 +126,10 @@ def _in_manifest(text: str) -> Iterator[Link]:
             yield from (_link(data, n.start_byte, n.end_byte - 2, Kind.ENTRY) for n in strings(item))
 
 
-@cache
-def _query(language: Language) -> Query:
-    return Query(language, _BEYOND_IMPORTS)
-
-
 def _in_script(path: str, text: str) -> Iterator[Link]:
     data = text.encode(errors="replace")
     yield from (_link(data, each.start, each.end, Kind.MODULE) for each in syntax.specifiers(path, text))
-    tree = syntax.parse(path, text)
-    captures = QueryCursor(_query(tree.language)).captures(tree.root_node)
+    captures = syntax.captures(syntax.parse(path, text), _BEYOND_IMPORTS)
     for name, kind in (("module", Kind.MODULE), ("url", Kind.URL), ("entry", Kind.ENTRY)):
         yield from (_link(data, n.start_byte + 1, n.end_byte - 1, kind) for n in captures.get(name, ()))
 
@@ -151,6 +143,8 @@ def _line_starts(text: str) -> list[int]:
 
 
 def _in_style(text: str) -> Iterator[Link]:
+    import tinycss2  # only a move reads style sheets
+
     # The tokenizer would join CRLF into one character, which shifts its places.
     plain = text.replace("\r", " ").replace("\f", " ")
     starts = _line_starts(plain)

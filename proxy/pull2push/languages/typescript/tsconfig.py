@@ -1,7 +1,7 @@
 """A `tsconfig.json` with all that it extends, read without the compiler."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,16 +80,16 @@ class Tsconfig:
         return os.path.normpath(os.path.join(os.path.dirname(layer), name.replace(_HERE, self.folder)))
 
 
-def read(path: str) -> Tsconfig:
+def read(path: str, text_of: Callable[[str], str | None] = files.read) -> Tsconfig:
     """A file that is missing or makes no sense is empty. The compiler says what is wrong with it."""
     layers: dict[str, Json] = {}
 
     def add(file: str) -> None:
-        content = json_value(files.read(file) or "")
+        content = json_value(text_of(file) or "")
         layers[file] = content if isinstance(content, dict) else {}
         extends = layers[file].get("extends")
         for name in reversed(extends if isinstance(extends, list) else [extends]):
-            found = filter(os.path.isfile, _candidates(name, file)) if isinstance(name, str) else iter(())
+            found = filter(text_of, _candidates(name, file)) if isinstance(name, str) else iter(())
             if (base := next(map(os.path.realpath, found), None)) and base not in layers:
                 add(base)
 
