@@ -1,6 +1,7 @@
 """The hub: starting, sharing, dying and leaving."""
 
 import contextlib
+import json
 import os
 import shutil
 import socket
@@ -9,6 +10,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from subprocess import PIPE
 
 import psutil
 import pytest
@@ -17,7 +19,7 @@ import pull2push
 from pull2push.agent import caller
 from tests.support.peer import SILENT, wait_until
 from tests.support.scripted import diagnostic
-from tests.support.world import descendants, ended
+from tests.support.world import COMMAND, descendants, ended
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="about Unix sockets and modes")
 removes_working_folder = pytest.mark.skipif(
@@ -198,6 +200,32 @@ def test_stop_spares_a_process_that_has_a_dead_hubs_id(world, server):
     file.write_text(str(client.process.pid))
     assert world.run("stop").stdout == "No hub is running.\n"
     assert client.process.poll() is None
+
+
+def watchers(process):
+    """One for each project that is followed."""
+    return sum("inotify" in os.path.realpath(link) for link in Path(f"/proc/{process.pid}/fd").iterdir())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts inotify descriptors")
+def test_an_agent_that_has_exited_is_released_while_the_hub_is_busy(world, server):
+    (world.folder / "sitecustomize.py").write_text(
+        "import sys\nif 'pull2push.hub.start' in sys.orig_argv:\n"
+        "    from pull2push.agent import hook\n    hook._GRACE_SECONDS = 0\n"
+    )
+    world.home.env["PYTHONPATH"] = str(world.folder)
+    world.lsp("--agent", server=server)
+    other = world.folder / "other"
+    world.home.run("git", "init", "-q", str(other))
+    event = json.dumps({"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(other)})
+    agent = f"import subprocess as s; input(s.run({[*COMMAND, 'hook']!r}, input={event.encode()!r}))"
+    command = [sys.executable, "-c", agent]
+    with subprocess.Popen(command, env=world.home.env, stdin=PIPE, stdout=PIPE) as process:
+        process.stdout.read(1)
+        hub = psutil.Process(world.status()["hubs"][0]["pid"])
+        wait_until(lambda: watchers(hub) == 2)
+        process.communicate(b"\n")
+    wait_until(lambda: watchers(hub) == 1)  # not by `status`, which would release it too
 
 
 def test_a_server_is_given_no_process_to_watch(world, server, mode):

@@ -5,8 +5,8 @@ import os
 from pull2push.backend.backend import Backend
 from pull2push.backend.client import selects
 from pull2push.core.capabilities import WATCH
+from pull2push.disk.changes import CREATED, Change, Changes
 from pull2push.disk.ignore import installed, is_cache
-from pull2push.disk.tree import CREATED, Change, Changes
 from pull2push.wire import messages
 from pull2push.wire.uris import to_uri
 

@@ -12,8 +12,8 @@ from pull2push.core.documents import Document
 from pull2push.core.reports import union
 from pull2push.core.settings import merged
 from pull2push.disk import files
+from pull2push.disk.changes import DELETED, Changes
 from pull2push.disk.disk import Disk
-from pull2push.disk.tree import DELETED, Changes
 from pull2push.wire.messages import Json
 from pull2push.wire.uris import inside, to_uri
 

@@ -74,10 +74,10 @@ class Disk:
         await self._barrier([], everywhere=True)
 
     def follow(self, paths: list[str], since: float = math.inf) -> None:
-        """Report changes to these files too, wherever they are. They were last read after `since`."""
+        """Report changes to these files too, wherever they are. They were read after `since`, or just now."""
         if self._built and not self._closed:
-            self._jobs.append(self.tree.follow(paths, since))
-            self._work()
+            self._jobs.append(self.tree.follow(paths, min(since, time.time())))
+            self._changed.fire()
 
     async def run(self) -> None:
         try:

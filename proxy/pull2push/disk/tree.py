@@ -16,16 +16,10 @@ from dataclasses import replace
 from pull2push.config.roots import upward
 from pull2push.disk import files, marks
 from pull2push.disk.areas import Areas
-from pull2push.disk.changes import CHANGED as CHANGED
-from pull2push.disk.changes import CREATED as CREATED
-from pull2push.disk.changes import DELETED as DELETED
-from pull2push.disk.changes import Change as Change
-from pull2push.disk.changes import Changes as Changes
-from pull2push.disk.changes import FormerNames, Untold
+from pull2push.disk.changes import CHANGED, CREATED, DELETED, Change, FormerNames, Untold
 from pull2push.disk.ignore import Repository, installed
 from pull2push.disk.listing import Area, Listing, names_in, subfolders
-from pull2push.disk.marks import FOLDER
-from pull2push.disk.marks import written as written
+from pull2push.disk.marks import FOLDER, written
 from pull2push.disk.packages import WorkspaceLinks, holds_packages, install_places
 from pull2push.disk.watchers import Hint, Hints, Watcher
 from pull2push.wire.uris import inside

@@ -14,9 +14,9 @@ from pull2push.config.roots import is_shared, project_root
 from pull2push.core import capabilities
 from pull2push.core.capabilities import PULL, WATCH
 from pull2push.core.documents import Document, edited
+from pull2push.disk.changes import Changes
 from pull2push.disk.disk import Disk
 from pull2push.disk.ignore import installed
-from pull2push.disk.tree import Changes
 from pull2push.engine.engine import Engine
 from pull2push.engine.session import Opened, Session, folders_of
 from pull2push.transport.link import Cancel, Link, OnReply

@@ -1,6 +1,7 @@
 """The hub: it accepts this user's relays, and leaves soon after its last client and backend."""
 
 import contextlib
+import gc
 import hmac
 import marshal
 import os
@@ -107,4 +108,8 @@ def main(listener: socket.socket, secrets: tuple[bytes, bytes] | None, own_file:
                     peer.send(frame(b""))
             os._exit(0)  # worker threads may still be blocked
 
+    # Both would keep every client waiting: a full collection that visits all that was imported, and a busy
+    # thread, which by default holds the interpreter for 5 ms after each of the loop's system calls.
+    gc.freeze()
+    sys.setswitchinterval(0.001)
     anyio.run(run)

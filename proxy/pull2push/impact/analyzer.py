@@ -8,7 +8,7 @@ from pull2push.backend import file_events
 from pull2push.backend.disk_backend import MAX_OPEN, DiskBackend, Outcome
 from pull2push.core.findings import Finding
 from pull2push.disk.baseline import Earlier
-from pull2push.disk.tree import DELETED, Changes
+from pull2push.disk.changes import DELETED, Changes
 from pull2push.impact.dependents import Dependents
 from pull2push.impact.rewinder import Rewinder
 from pull2push.impact.server_reports import ServerReports

@@ -10,7 +10,7 @@ from pull2push.backend import file_events
 from pull2push.backend.client import selects
 from pull2push.config.server import Server
 from pull2push.disk import files
-from pull2push.disk.tree import Change, Changes
+from pull2push.disk.changes import Change, Changes
 from pull2push.impact.server_reports import ServerReports
 
 MAX_DEPENDENTS = 100

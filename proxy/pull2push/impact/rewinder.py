@@ -9,8 +9,8 @@ from pull2push.core.findings import Finding, findings
 from pull2push.core.reports import severity
 from pull2push.disk import files
 from pull2push.disk.baseline import Earlier
+from pull2push.disk.changes import Change, Changes
 from pull2push.disk.ignore import installed
-from pull2push.disk.tree import Change, Changes
 from pull2push.impact.server_reports import ServerReports
 from pull2push.wire.messages import Json
 

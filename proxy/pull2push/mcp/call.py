@@ -15,8 +15,8 @@ from pull2push.backend.disk_backend import DiskBackend
 from pull2push.config.load import load
 from pull2push.config.server import Server
 from pull2push.disk import files
+from pull2push.disk.changes import Changes
 from pull2push.disk.ignore import installed
-from pull2push.disk.tree import Changes
 from pull2push.engine.project import Project
 from pull2push.home import UserError
 from pull2push.mcp.workspace import Workspace

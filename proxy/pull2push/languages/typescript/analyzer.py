@@ -15,8 +15,8 @@ from pull2push.config.load import load
 from pull2push.core.findings import Finding, findings
 from pull2push.disk import files
 from pull2push.disk.baseline import Earlier
+from pull2push.disk.changes import CHANGED, Change, Changes
 from pull2push.disk.ignore import installed
-from pull2push.disk.tree import CHANGED, Change, Changes
 from pull2push.impact.analyzer import edited
 from pull2push.languages.typescript import lanes, ranking
 from pull2push.languages.typescript.diagnostics import Diagnostic, syntax_errors

@@ -8,7 +8,7 @@ from pull2push.backend import file_events
 from pull2push.backend.disk_backend import DiskBackend, Outcome
 from pull2push.disk import files
 from pull2push.disk.baseline import Earlier
-from pull2push.disk.tree import Change
+from pull2push.disk.changes import Change
 from pull2push.impact.analyzer import ServerAnalyzer
 from pull2push.impact.dependents import Dependents
 from pull2push.impact.rewinder import Rewinder

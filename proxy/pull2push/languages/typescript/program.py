@@ -9,8 +9,8 @@ import anyio.to_thread
 from pull2push.backend import file_events
 from pull2push.backend.disk_backend import DiskBackend
 from pull2push.config.roots import upward
+from pull2push.disk.changes import CHANGED, Changes
 from pull2push.disk.ignore import installed
-from pull2push.disk.tree import CHANGED, Changes
 from pull2push.languages.typescript.api import Api, Taken
 from pull2push.languages.typescript.older import Overlays
 from pull2push.languages.typescript.snapshot import Snapshot
