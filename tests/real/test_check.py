@@ -92,7 +92,9 @@ def test_json(world):
     ],
 )
 def test_what_cannot_be_checked_exits_2_with_its_cause(world, arguments, env, cause):
-    world.write({"tool.py": "", "left out/a.ts": "", "empty/notes.md": "", "tsconfig.json": '{"include": ["src"]}'})
+    world.write(
+        {"tool.py": "", "left out/a.ts": "", "empty/notes.md": "", "tsconfig.json": '{"include": ["src"]}'}
+    )
     done = world.run("check", *arguments, **env)
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
@@ -117,4 +119,7 @@ def test_a_file_with_an_upper_case_extension_is_never_called_clean_unchecked(wor
     world.write({"A.TS": "missing;"})
     done = world.run("check", "A.TS")
     # The compiler takes it for source only on a disk that ignores case.
-    assert (done.returncode, "TS2304" in done.stdout) == (1, True) or "A.TS: no tsconfig includes" in done.stderr
+    assert (done.returncode, "TS2304" in done.stdout) == (
+        1,
+        True,
+    ) or "A.TS: no tsconfig includes" in done.stderr

@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 
+from pull2push.config.roots import is_shared, upward
 from pull2push.disk import marks
 from pull2push.disk.ignore import installed
 from pull2push.wire.uris import inside
@@ -19,9 +20,32 @@ from pull2push.wire.uris import inside
 _MAX_IGNORED_FILES, _MAX_IGNORED_BYTES = 2_000, 30 << 20
 _MAX_COPIED_BYTES = 4 << 20
 _UNSURE = -1
+_MAX_ABOVE, _MAX_SIBLINGS = 4, 100
 
 # For each path of the project that the copy has: where its link leads, or the mark of the file copied.
 Contents = dict[str, str | int]
+
+
+def place_in(base: str, root: str) -> str:
+    """Where the copy goes. Links stand for what a project may reach above itself: packages, a sibling."""
+    above = [folder for folder in list(upward(root))[1:] if os.path.dirname(folder) != folder][:_MAX_ABOVE]
+    top = os.path.dirname(above[-1] if above else root)
+    for folder, on_the_way in zip(above, [root, *above], strict=False):
+        paths = _paths_in(folder)
+        has_siblings = folder == above[0] and len(paths) <= _MAX_SIBLINGS and not is_shared(folder)
+        for path in paths:
+            target = os.path.join(base, os.path.relpath(path, top))
+            is_wanted = path.endswith(f"{os.sep}node_modules") or (has_siblings and not path.endswith(".git"))
+            if is_wanted and path != on_the_way and not (inside(path, base) or os.path.lexists(target)):
+                _place(path, target, path)
+    return os.path.join(base, os.path.relpath(root, top))
+
+
+def origin(copy: str, root: str, path: str) -> str:
+    """The path that one in the copy, or in the links around it, stands for."""
+    if inside(copy, path):
+        return root + path[len(copy) :]
+    return path if copy == root else os.path.realpath(path)
 
 
 def update(

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import anyio
 import anyio.to_thread
@@ -11,7 +12,7 @@ import anyio.to_thread
 from pull2push.backend.client import selects
 from pull2push.core.findings import Finding, findings
 from pull2push.core.order import tick
-from pull2push.disk import files, marks
+from pull2push.disk import files, marks, mirror
 from pull2push.disk.changes import CHANGED, DELETED, Change
 from pull2push.disk.ignore import installed, is_cache
 from pull2push.impact import caches
@@ -37,9 +38,7 @@ async def judge(checker: Checker, run: Run) -> Judged:
 
 
 def _judged(verdict: Verdict, run: Run) -> Judged:
-    def home(path: str) -> str:
-        return run.project + path[len(run.root) :] if inside(run.root, path) else path
-
+    home = partial(mirror.origin, run.root, run.project)
     found = {}
     for path, items in verdict.diagnostics.items():
         reworded = (item | {"message": str(item["message"]).replace(run.root, run.project)} for item in items)

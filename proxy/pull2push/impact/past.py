@@ -23,6 +23,7 @@ class Past:
         self._tried = False
         # None if nothing can be written.
         self._copy: str | None = None
+        self._caches = ""
         # The changed files whose earlier text is not known, or only as that of the last commit.
         self.unsure: set[str] = set()
 
@@ -42,7 +43,8 @@ class Past:
                 selects(self._generated, root, path) for path in (folder, os.path.join(folder, "file"))
             )
 
-        def build(copy: str) -> set[str]:
+        def build(folder: str) -> None:
+            copy = mirror.place_in(os.path.join(folder, "past"), root)
             absent = {path for path in (*changed, *ignored) if path in created}
             kept = [path for path in ignored if path in baseline.kept.packed]
             earlier = baseline.earlier([path for path in (*changed, *kept) if path not in absent], Texts())
@@ -52,21 +54,19 @@ class Past:
             for path, text in earlier.texts.items():
                 if text is not None:
                     mirror.write(copy, copy + path[len(root) :], text)
-            return ({*changed, *ignored} - absent - earlier.texts.keys()) | earlier.guessed
+            self.unsure = ({*changed, *ignored} - absent - earlier.texts.keys()) | earlier.guessed
+            self._caches, self._copy = folder, copy
 
         if not self._tried and (folder := await self._cleanup.enter_async_context(caches.passing())):
-            # Under the project's own name, which can be that of a package.
-            copy = os.path.join(folder, "past", os.path.basename(root))
             with contextlib.suppress(OSError):
-                self.unsure = await anyio.to_thread.run_sync(build, copy)
-                self._copy = copy
+                await anyio.to_thread.run_sync(build, folder)
         self._tried = True
 
     async def judged(self, judgement: Judgement, env: Mapping[str, str]) -> Judged | None:
         """None if it cannot be had, as when the checker fails on the project as it was."""
         if self._copy is None:
             return None
-        cache = os.path.join(os.path.dirname(os.path.dirname(self._copy)), str(id(judgement)))
+        cache = os.path.join(self._caches, str(id(judgement)))
         os.makedirs(cache, exist_ok=True)
         run = replace(judgement.template, root=self._copy, cache=cache, env=env)
         if not os.path.exists(run.at(judgement.part.manifest or judgement.part.folder)):

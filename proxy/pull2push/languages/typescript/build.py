@@ -17,6 +17,7 @@ from pull2push.languages.typescript.tsc import NO_OUTPUT, Tsc
 from pull2push.wire.messages import Json
 from pull2push.wire.uris import inside
 
+_DECLARED = (".d.ts", ".d.mts", ".d.cts")
 _DECLARATIONS = ("--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--noEmitOnError", "false")
 
 
@@ -49,10 +50,10 @@ class Build(Checker):
             raise UserError(
                 "projects that refer to each other are built in a copy, and no folder can be written"
             )
-        is_copy = run.root != run.project
-        inner = (
-            run if is_copy else replace(run, root=os.path.join(run.cache, "copy", os.path.basename(run.root)))
-        )
+        inner = run
+        if run.root == run.project:
+            copy = await anyio.to_thread.run_sync(mirror.place_in, os.path.join(run.cache, "copy"), run.root)
+            inner = replace(run, root=copy)
         built = await anyio.to_thread.run_sync(self._prepare, run, inner)
         present = [each for each in self.projects if os.path.exists(inner.at(each.config))]
         needed = {path for each in present for path in tsconfig.read(inner.at(each.config)).references}
@@ -113,9 +114,7 @@ class Build(Checker):
         ]
 
     def _joined(self, verdicts: list[Verdict], built: _Built, inner: Run, run: Run) -> Verdict:
-        def home(path: str) -> str:
-            return run.root + path[len(inner.root) :] if inside(inner.root, path) else path
-
+        home = partial(mirror.origin, inner.root, run.root)
         whole = Verdict(reads=set())
         for verdict in verdicts:
             for path, items in verdict.diagnostics.items():
@@ -126,7 +125,7 @@ class Build(Checker):
             whole.unchecked |= {home(path): cause for path, cause in verdict.unchecked.items()}
             whole.reads = {*(whole.reads or ()), *map(home, verdict.reads or ())}
         if inner is not run:  # what was built here is no file of the project
-            outputs = {path for path in whole.checked if path not in built.contents}
+            outputs = {p for p in whole.checked if p.endswith(_DECLARED) and p not in built.contents}
             whole.checked, whole.reads = whole.checked - outputs, (whole.reads or set()) - outputs
         return whole
 

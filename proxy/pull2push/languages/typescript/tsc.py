@@ -28,6 +28,7 @@ NO_OUTPUT = ("--noEmit", "--emitDeclarationOnly", "false")
 _ERROR = re.compile(r"^(?:(\S.*?)\((\d+),(\d+)\): )?(error|warning) TS(\d+): (.*(?:\n .*)*)", re.MULTILINE)
 # Mistakes in a tsconfig after which the compiler still checks the sources.
 _PASSABLE = (5023, 5024, 5025, 6046, 18003)
+_CHECKERS = 4
 _JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs")
 _JSX_RUNTIME = re.compile(r"jsx(-dev)?-runtime")
 
@@ -72,7 +73,10 @@ class Tsc(Checker):
             incremental = ("--incremental", "--tsBuildInfoFile", f"{state}.tsbuildinfo")
             _forget_if_runtime_changed(state)
         exact = ("--assumeChangesOnlyAffectDirectDependencies", "false")
-        verdict = await self._call(run, *emit, *incremental, *exact, "--listFiles")
+        # Each of its four checkers repeats some work, which pays only with a core for each.
+        cores = os.cpu_count() or _CHECKERS
+        lanes = ("--checkers", str(cores)) if self.compiler.major >= 7 and cores < _CHECKERS else ()
+        verdict = await self._call(run, *emit, *incremental, *exact, *lanes, "--listFiles")
         if run.cache != os.devnull:
             _note_runtime(state, verdict.reads or set())
         if await self._stopped_early(run, verdict):
