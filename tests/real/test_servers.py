@@ -93,7 +93,8 @@ def test_the_hook_after_a_read(world, name):
 
 @pytest.mark.large
 @pytest.mark.parametrize("name", MORE_SAMPLES)
-def test_a_further_server_from_a_cold_start(world, name):
+def test_a_further_server_from_a_cold_start(world, name, tmp_path_factory):
+    world.home.env["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("c"))  # short enough for Biome's socket
     sample = samples.install(world, name)
     world.configure(enable=[name], cold_budget_seconds=100)
     agent = world.agent().start()
@@ -101,7 +102,8 @@ def test_a_further_server_from_a_cold_start(world, name):
     assert "1 fixed, none" in agent.shell({sample.file: sample.reworded})
     if sample.library:
         text = agent.shell({sample.library: sample.changed_library})
-        assert sure(text) == sorted([sample.caller, sample.file])
+        # Intelephense cannot be shown the past of a file that it has not checked.
+        assert (files_in if name == "intelephense" else sure)(text) == sorted([sample.caller, sample.file])
         assert "2 fixed, none" in agent.shell({sample.library: sample.others[sample.library]})
     clean = "".join(
         line for line in sample.text.splitlines(True) if not re.search("old|absent|debugger", line)

@@ -65,7 +65,9 @@ def path_for(name):
     if name in ("jdtls", "lua", "bash"):
         if not shutil.which("micromamba", path=_ENVIRONMENT["PATH"]):
             pytest.skip(f"{name} is installed with micromamba, which is missing")
-        return _path(_installed("more-conda", MORE_CONDA, _conda) / "bin", path_for("yaml"))
+        prefix = _installed("more-conda", MORE_CONDA, _conda)
+        # The jdtls in bin/ works only in an activated environment.
+        return _path(prefix / "libexec/jdtls/bin", prefix / "bin", path_for("yaml"))
     if name in ("pyright", "typescript-language-server", "json", "css", "eslint"):
         return _path(node_modules() / ".bin")
     path = _path(TOOLS / "debian", TOOLS / "conda" / "bin")

@@ -49,6 +49,8 @@ class Server:
     pushes_unopened: bool = False
     # What it pushes comes from a build of the disk. A save starts that, and progress reports it.
     checks_on_save: bool = False
+    # It takes the files that one file uses from the disk, even when they are open.
+    ignores_open_imports: bool = False
     # An edit to one file can change what it reports for another.
     crosses_files: bool = True
     # Globs for the files that others can use.

@@ -20,6 +20,11 @@ def matches(globs: tuple[str, ...], path: str) -> bool:
     return bool(for_path and for_path.fullmatch(path))
 
 
+def literal(path: str) -> str:
+    """The glob that matches only this path."""
+    return path.translate({ord(mark): f"[{mark}]" for mark in "[{}*?"})
+
+
 def first_invalid(globs: tuple[str, ...]) -> str | None:
     """The first glob that is malformed, or that makes the list too large."""
     room = _MAX_EXPANDED

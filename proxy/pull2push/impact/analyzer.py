@@ -79,7 +79,7 @@ class ServerAnalyzer:
     @classmethod
     def of(cls, backend: DiskBackend, earlier: Callable[[], Awaitable[Earlier]]) -> "ServerAnalyzer":
         reports = ServerReports(backend, backend.diagnose)
-        dependents = Dependents(reports, takes_all=backend.server.pulls_unopened)
+        dependents = Dependents(reports, earlier, takes_all=backend.server.pulls_unopened)
         return cls(reports, dependents, Rewinder(reports, earlier))
 
     @property

@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 
-import anyio.lowlevel
+import anyio.to_thread
 
 from pull2push.backend import file_events
 from pull2push.backend.client import selects
 from pull2push.config.server import Server
 from pull2push.disk import files
+from pull2push.disk.baseline import Earlier
 from pull2push.disk.changes import Change, Changes
 from pull2push.impact.server_reports import ServerReports
 
@@ -19,7 +20,10 @@ MAX_DEPENDENTS = 100
 class Dependents:
     """With `takes_all` every source file is taken for one, and else those that name a changed file."""
 
-    def __init__(self, reports: ServerReports, *, takes_all: bool) -> None:
+    def __init__(
+        self, reports: ServerReports, earlier: Callable[[], Awaitable[Earlier]], *, takes_all: bool
+    ) -> None:
+        self._earlier = earlier
         self._reports, self._backend, self._takes_all = reports, reports.backend, takes_all
         self.coverage: str | None = None
 
@@ -48,26 +52,34 @@ class Dependents:
         return server.crosses_files and (usable or not file_events.serves(self._backend, path))
 
     async def _naming(self, changes: Changes) -> list[str]:
-        """The files that mention a changed file's module name, then those that mention one of these."""
+        backend = self._backend
+        changed = [path for path in changes if file_events.serves(backend, path)][:MAX_DEPENDENTS]
+        earlier = (await self._earlier()).texts if changed else {}
+        return await anyio.to_thread.run_sync(self._mentioning, changed, earlier, backend.sources())
+
+    def _mentioning(
+        self, changed: list[str], earlier: Mapping[str, str | None], sources: list[str]
+    ) -> list[str]:
+        """The files that mention what changed, the nearest first; then those that mention one of these."""
         backend, server = self._backend, self._backend.server
-        sources, found = backend.sources(), dict[str, None]()
-        wave = [path for path in changes if file_events.serves(backend, path)][:MAX_DEPENDENTS]
-        for _ in range(2):
-            wave = [path for path in wave if selects(server.importable, backend.launch.project, path)]
-            if not wave or len(found) > MAX_DEPENDENTS:
+        found, wave = dict.fromkeys(changed), changed
+        for is_first in (True, False):
+            names, folders = set[str](), set[str]()
+            for path in (path for path in wave if selects(server.importable, backend.launch.project, path)):
+                text = files.read(path)
+                told = backend.dialect.changed_names(path, earlier.get(path) if is_first else text, text)
+                names |= {_module_name(server, path)} if told is None else told
+                folders |= {os.path.dirname(path)} if server.shares_folder else set()
+            names |= set(map(os.path.basename, folders))
+            if not names or len(found) > MAX_DEPENDENTS:
                 break
-            folders = {os.path.dirname(path) for path in wave} if server.shares_folder else set()
-            names = {_module_name(server, path) for path in wave} | set(map(os.path.basename, folders))
             mention = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)")
-            wave = []
-            for number, path in enumerate(sources):
-                unseen = path not in found and path not in changes
-                if unseen and (os.path.dirname(path) in folders or mention.search(files.read(path) or "")):
-                    wave.append(path)
-                if number % 50 == 0:
-                    await anyio.lowlevel.checkpoint()
-            found |= dict.fromkeys(wave)
-        return list(found)
+            unseen = (path for path in sources if path not in found)
+            wave = [p for p in unseen if os.path.dirname(p) in folders or mention.search(files.read(p) or "")]
+            found |= dict.fromkeys(
+                sorted(wave, key=lambda path: -len(os.path.commonpath([path, changed[-1]])))
+            )
+        return list(found)[len(changed) :]
 
 
 def _module_name(server: Server, path: str) -> str:

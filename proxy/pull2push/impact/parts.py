@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pull2push.backend.client import selects
 from pull2push.config import launch, trust
 from pull2push.config.load import Config
+from pull2push.core.globs import literal
 from pull2push.impact.checker import Checker
 from pull2push.wire.uris import inside
 
@@ -31,8 +32,6 @@ class Part:
     stands_for: tuple[str, ...] = ()
     # Globs for what is not its source after all: test data, and the parts inside it.
     excludes: tuple[str, ...] = ()
-    # A linter adds findings, but its silence does not make a file checked.
-    lints: bool = False
     # Why a source file of it is not checked, and the one command that mends it. Where there is no
     # checker this holds for all of them, and else for those that a verdict leaves out without a cause.
     gap: str = ""
@@ -90,7 +89,7 @@ class Survey:
 
     def glob(self, path: str) -> str:
         """One that matches only this file."""
-        return "./" + self.shown(path).translate({ord(mark): f"[{mark}]" for mark in "[{}*?"})
+        return "./" + literal(self.shown(path))
 
     def needs_trust(self, what: str) -> str:
         """A `Part.gap`."""

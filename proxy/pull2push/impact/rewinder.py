@@ -38,7 +38,8 @@ class Rewinder:
         texts = {path: text for path, text in earlier.texts.items() if file_events.serves(backend, path)}
         clean = self._reports.answered(paths) if self._all_known else {}
         result: dict[str, list[Finding]] = {p: [] for p in paths if p in clean or texts.get(p, "") is None}
-        ignores_open = backend.dialect.ignores_open_imports(await backend.ready())
+        process = await backend.ready()
+        ignores_open = backend.server.ignores_open_imports or backend.dialect.ignores_open_imports(process)
         rest = [p for p in paths if p not in result and not (ignores_open and texts.keys() - {p})]
         hidden = any(self._hides_past(path) or self._lasts(path, change) for path, change in changes.items())
         if not rest or earlier.unknown or len(texts) > _MOST_REWOUND or hidden:

@@ -34,7 +34,7 @@ _SERVERS = {
 }
 _PLAIN = Support()
 # The modules that detect a language's parts.
-_DETECTORS: tuple[str, ...] = ("web.detect", "custom")
+_DETECTORS: tuple[str, ...] = ("web.detect", "python.detect", "go", "rust.detect", "served", "custom")
 
 
 class Detector(Protocol):

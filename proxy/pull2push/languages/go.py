@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 
 import anyio.to_thread
 
+from pull2push.backend.client import selects
 from pull2push.backend.dialect import Dialect
 from pull2push.backend.server_process import ServerProcess
 from pull2push.config.roots import upward
 from pull2push.disk import files
-from pull2push.impact.checker import Checker, Run, Verdict, diagnostic
+from pull2push.impact.checker import Run, Verdict, diagnostic
 from pull2push.impact.parts import Part, Survey
-from pull2push.languages.manifests import failure, globs_below, is_altered, nested, relocate
+from pull2push.languages.manifests import FolderChecker, failure, globs_below, is_altered, nested, relocate
 from pull2push.languages.support import Support
 from pull2push.wire.messages import BAD_SHAPE, Json
 from pull2push.wire.uris import inside
@@ -34,46 +35,33 @@ _UNBUILT = (
 
 
 def detect(survey: Survey) -> Iterator[Part]:
-    manifests = (
-        path
-        for path in survey.files("go.mod")
-        if not {"testdata", "vendor"} & {*survey.shown(path).split("/")}
-    )
+    manifests = (path for path in survey.files("go.mod") if not selects(_NOT_SOURCE, survey.root, path))
     modules = {os.path.dirname(path): _words(path) for path in manifests}
-    texts = (files.read(path) or "" for path in survey.files(*_SCRIPTS))
-    vets = bool(modules) and bool(survey.files(_LINTER_SETTINGS) or any(" vet " in text for text in texts))
-    for folder, words in modules.items():
-        places = (os.path.join(each, "go.work") for each in upward(folder) if inside(survey.root, each))
-        work = next(filter(os.path.isfile, places), None)
-        members = (
-            {os.path.normpath(os.path.join(work, "..", word)) for word in _words(work)} if work else set()
-        )
-        # A module that is used under `replace` is named here, also if it is used only through another.
-        used = [
-            other for other, theirs in modules.items() if {folder, other} <= members or _name(theirs) in words
-        ]
-        inputs = ("go.work", *globs_below(survey, used, "{go.mod,go.sum,*.c,*.h,*.s}"))
-        inputs += globs_below(survey, (other for other in used if other != folder), "*.go")
-        manifest = os.path.join(folder, "go.mod")
-        excludes = _NOT_SOURCE + globs_below(survey, nested(folder, modules))
-        part = Part(
-            "Go", folder, survey.shown(manifest), ("*.go",), inputs, excludes=excludes, stands_for=("gopls",)
-        )
-        if survey.find("gopls", folder) or "gopls" in survey.config.enabled:
-            part = replace(part, servers=("gopls",))
-        if is_altered(survey, "gopls"):
-            yield part
-        elif program := survey.find("go", folder):
-            checker = _Go(
-                program,
-                folder,
-                (manifest, work) if work else (manifest,),
-                folder in members or not work,
-                vets,
-            )
-            yield replace(part, checker=checker, gap=_UNBUILT)
-        else:
-            yield replace(part, servers=(), gap="`go` is not on PATH. Install it from https://go.dev/dl.")
+    texts = (files.read(path) or "" for path in (survey.files(*_SCRIPTS) if modules else ()))
+    vets = any(" vet " in text for text in texts) or bool(modules and survey.files(_LINTER_SETTINGS))
+    return (_part(survey, folder, modules, vets=vets) for folder in modules)
+
+
+def _part(survey: Survey, folder: str, modules: dict[str, list[str]], *, vets: bool) -> Part:
+    """`modules` has the words of each go.mod."""
+    manifest = os.path.join(folder, "go.mod")
+    places = (os.path.join(each, "go.work") for each in upward(folder) if inside(survey.root, each))
+    work = next(filter(os.path.isfile, places), "")
+    members = {os.path.normpath(os.path.join(work, "..", word)) for word in _words(work)}
+    # A go.mod names each module that it replaces, also one that it uses only through another.
+    used = [each for each in modules if {folder, each} <= members or _name(modules[each]) in modules[folder]]
+    inputs = ("go.work", *globs_below(survey, used, "{go.mod,go.sum,*.c,*.h,*.s}"))
+    inputs += globs_below(survey, (each for each in used if each != folder), "*.go")
+    excludes = _NOT_SOURCE + globs_below(survey, nested(folder, modules))
+    part = Part("Go", folder, survey.shown(manifest), ("*.go",), inputs, excludes=excludes, manifest=manifest)
+    is_asked, program = "gopls" in survey.config.enabled, survey.find("go", folder)
+    if is_asked and (is_altered(survey, "gopls") or not program):
+        return replace(part, servers=("gopls",))
+    if not program:
+        return replace(part, gap="`go` is not on PATH. Install it from https://go.dev/dl.")
+    checker = _Go(program, folder, True, (manifest, work), folder in members or not work, vets)
+    servers = ("gopls",) if is_asked or survey.find("gopls", folder) else ()
+    return replace(part, checker=checker, servers=servers, gap=_UNBUILT)
 
 
 def _words(path: str) -> list[str]:
@@ -89,9 +77,7 @@ def _name(words: list[str]) -> str | None:
 
 
 @dataclass(frozen=True)
-class _Go(Checker):
-    program: str
-    folder: str
+class _Go(FolderChecker):
     manifests: tuple[str, ...]
     # False if there is a go.work that does not list the module. The go command would then refuse it.
     uses_workspace: bool

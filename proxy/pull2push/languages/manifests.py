@@ -2,20 +2,39 @@
 
 import contextlib
 import os
-import re
 import tomllib
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
+
+import anyio.to_thread
 
 from pull2push.disk import files
 from pull2push.home import UserError
-from pull2push.impact.checker import Run
+from pull2push.impact.checker import Checker, Run
 from pull2push.impact.parts import Survey
 from pull2push.transport.process import Output
 from pull2push.wire.uris import inside
 
 # The keys of a server's table that can make it report otherwise than its command line.
 _ALTERING = {"command", "env", "root", "settings", "initialization_options", "agent_options"}
+
+
+@dataclass(frozen=True)
+class FolderChecker(Checker):
+    """A program that checks all of one folder."""
+
+    program: str
+    folder: str
+    # Whether its part's `inputs` name all that it reads elsewhere in the repository.
+    is_contained: bool
+
+    async def reads(self, run: Run) -> set[str] | None:
+        return await anyio.to_thread.run_sync(self.own_files, run) if self.is_contained else None
+
+    def own_files(self, run: Run) -> set[str]:
+        """By their paths in the project. Blocks."""
+        return {path for path in run.files() if inside(self.folder, path)}
 
 
 def toml(path: str) -> dict[str, Any]:
@@ -25,13 +44,8 @@ def toml(path: str) -> dict[str, Any]:
     return {}
 
 
-def escaped(path: str) -> str:
-    """The glob that matches this path."""
-    return re.sub(r"[\[{},*?]", r"[\g<0>]", path)
-
-
 def globs_below(survey: Survey, folders: Iterable[str], glob: str = "*") -> tuple[str, ...]:
-    return tuple(f"{escaped(survey.shown(folder))}/**/{glob}" for folder in folders)
+    return tuple(f"{survey.glob(folder).removesuffix('/.')}/**/{glob}" for folder in folders)
 
 
 def nested(folder: str, folders: Iterable[str]) -> tuple[str, ...]:

@@ -38,7 +38,7 @@ def detect(survey: Survey) -> Iterator[Part]:
         for part in _parts(survey, kind):
             # One that cannot run is no gap: it never stood for the file being right.
             if not _refusal(survey, kind, part.folder):
-                yield replace(part, servers=(kind.server,), lints=True)
+                yield replace(part, servers=(kind.server,))
     for kind in _LANGUAGES:
         for part in _parts(survey, kind):
             gap = "" if kind.server in survey.config.enabled else _gap(survey, kind, part.folder)

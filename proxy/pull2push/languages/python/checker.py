@@ -4,27 +4,35 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from typing import ClassVar
 
 import anyio.to_thread
 
-from pull2push.impact.checker import Checker, Run, Verdict
-from pull2push.languages.python.environment import Environment
+from pull2push.impact.checker import Run, Verdict
+from pull2push.languages.manifests import FolderChecker
+from pull2push.languages.python.environment import SEARCH_PATHS, Environment
 from pull2push.languages.python.notebook import Notebook
 from pull2push.transport.process import Output
 from pull2push.wire.messages import Json
 from pull2push.wire.uris import inside
 
-_SEARCH_PATHS = ("PYTHONPATH", "MYPYPATH")
+MODULES: tuple[str, ...] = ("*.py", "*.pyi")
+NOTEBOOKS = ("*.ipynb",)
 SEVERITIES = {"error": 1, "fatal": 1, "warn": 2, "warning": 2}
 
 
 @dataclass(frozen=True)
-class PythonChecker(Checker):
-    program: str
-    folder: str
+class PythonChecker(FolderChecker):
+    name: ClassVar[str]
+    sources: ClassVar[tuple[str, ...]] = MODULES + NOTEBOOKS
+    # The setting that says which files it checks.
+    scope_key: ClassVar[str]
+
     environment: Environment | None
     # The folders inside it that are judged by themselves.
     others: tuple[str, ...]
+    # Why a checker of the project cannot run. This one then checks each file only in part.
+    gap: str = ""
 
     async def run(self, run: Run) -> Verdict:
         verdict = await self.judge(run)
@@ -36,6 +44,7 @@ class PythonChecker(Checker):
             }
             verdict.checked -= theirs
             verdict.diagnostics = {p: items for p, items in verdict.diagnostics.items() if p not in theirs}
+            verdict.unchecked = dict.fromkeys(verdict.checked, self.gap) if self.gap else {}
 
         await anyio.to_thread.run_sync(leave_out)
         return verdict
@@ -46,7 +55,7 @@ class PythonChecker(Checker):
     async def execute(self, run: Run, *arguments: str, env: Mapping[str, str] | None = None) -> Output:
         # Plugins import the project's modules.
         variables = {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONIOENCODING": "utf-8", "NO_COLOR": "1"}
-        paths = {name: run.env.get(name, "").split(os.pathsep) for name in _SEARCH_PATHS}
+        paths = {name: run.env.get(name, "").split(os.pathsep) for name in SEARCH_PATHS}
         if self.environment:
             variables |= self.environment.variables(run.env, trusted=run.trusted)
             if run.root != run.project:  # the copy's packages must come before those that it was made of

@@ -15,6 +15,7 @@ from pull2push.disk.ignore import installed
 from pull2push.wire.uris import inside
 
 _WINDOWS = sys.platform == "win32"
+SEARCH_PATHS = ("PYTHONPATH", "MYPYPATH")
 _OWN_NAMES = (".venv", "venv", "env", ".env")
 # Where Poetry, Pipenv, virtualenvwrapper, PDM, Hatch and pyenv keep environments.
 _STORES = (

@@ -14,7 +14,7 @@ from pull2push.disk import files
 from pull2push.disk.ignore import installed
 from pull2push.impact.checker import Run, Verdict, diagnostic
 from pull2push.languages.manifests import failure
-from pull2push.languages.python.checker import PythonChecker
+from pull2push.languages.python.checker import MODULES, PythonChecker
 from pull2push.transport.process import Output
 
 # Text, as projects pin versions from before its JSON output.
@@ -41,7 +41,7 @@ _KEPT = ("mypy", "seen.json")
 
 @dataclass(frozen=True)
 class Mypy(PythonChecker):
-    name = "mypy"
+    name, sources, scope_key = "mypy", MODULES, "files"
     # What it is told to check: the first of these that it can tell the modules of.
     targets: tuple[tuple[str, ...], ...] = ((),)
 

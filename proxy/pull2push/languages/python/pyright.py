@@ -3,22 +3,21 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any
 
 import anyio.to_thread
 
-from pull2push.core.globs import matches
+from pull2push.core.globs import literal, matches
 from pull2push.disk import files
 from pull2push.impact.checker import Run, Verdict
 from pull2push.languages.manifests import failure, toml
-from pull2push.languages.python.checker import SEVERITIES, PythonChecker
+from pull2push.languages.python.checker import MODULES, NOTEBOOKS, SEVERITIES, PythonChecker
 from pull2push.languages.python.notebook import Notebook
+from pull2push.languages.typescript.links import json_value
 from pull2push.wire.messages import BAD_SHAPE, Json
 
-_ALWAYS_EXCLUDED = ("node_modules", "__pycache__")
 _MAX_EXTENDED = 10
 
 
@@ -35,9 +34,8 @@ class Scope:
         return matches(self.included, path) and not matches(self.excluded, path)
 
 
-def scope(folder: str, name: str, escaped: str) -> Scope:
-    """`escaped` is the folder as a glob."""
-    settings = _settings(folder, name)
+def scope(folder: str, name: str) -> Scope:
+    settings, escaped = _settings(folder, name), literal(folder)
 
     def globs(key: str, *default: str) -> tuple[str, ...]:
         given = settings.get(key) if isinstance(settings.get(key), list) else None
@@ -49,8 +47,6 @@ def scope(folder: str, name: str, escaped: str) -> Scope:
 
 
 def _settings(folder: str, name: str) -> dict[str, Any]:
-    from pull2push.languages.typescript.links import json_value
-
     path = os.path.join(folder, "pyrightconfig.json")
     path = path if os.path.isfile(path) else os.path.join(folder, "pyproject.toml")
     settings: dict[str, Any] = {}
@@ -70,8 +66,7 @@ def _settings(folder: str, name: str) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Pyright(PythonChecker):
-    name = "pyright"
-    suffixes: ClassVar[tuple[str, ...]] = (".py", ".pyi")
+    name, sources, scope_key = "pyright", MODULES, "include"
     scope: Scope = Scope()
 
     def admits(self, path: str, item: Json) -> bool:
@@ -113,22 +108,14 @@ class Pyright(PythonChecker):
             **({"code": found["rule"]} if "rule" in found else {}),
         }
 
-    def _sources(self, run: Run) -> Iterator[str]:
-        top = run.at(self.folder)
-        for folder, folders, names in os.walk(top):
-            home = self.folder + folder[len(top) :]
-            if "pyvenv.cfg" in names or matches(self.scope.excluded, home):
-                folders[:] = names[:] = []
-            folders[:] = [name for name in folders if name not in _ALWAYS_EXCLUDED]
-            for name in names:
-                if name.endswith(self.suffixes) and self.scope.holds(os.path.join(home, name)):
-                    yield os.path.join(folder, name)
+    def _sources(self, run: Run) -> list[str]:
+        own = (path for path in self.own_files(run) if matches(self.sources, path))
+        return [run.at(path) for path in own if self.scope.holds(path)]
 
 
 @dataclass(frozen=True)
 class Basedpyright(Pyright):
-    name = "basedpyright"
-    suffixes = (".py", ".pyi", ".ipynb")
+    name, sources = "basedpyright", MODULES + NOTEBOOKS
 
     def options(self, run: Run) -> list[str]:
         options = super().options(run)

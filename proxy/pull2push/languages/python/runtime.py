@@ -38,31 +38,28 @@ class RunTime(Ty):
     name = "ty (run-time errors only)"
     # The folders that its modules are imported from.
     roots: tuple[str, ...] = ()
-    # If given, it judges only these.
-    notebooks: tuple[str, ...] = ()
-    # Why the project's own checker cannot run, if this stands in for one.
-    gap: str = ""
+    only_notebooks: bool = False
     # The top-level modules that it has or had. Without that, one that was deleted would pass for a library.
-    _own: set[str] = field(default_factory=set, compare=False)
+    _own: set[str] = field(default_factory=set, compare=False, repr=False)
 
     async def judge(self, run: Run) -> Verdict:
-        only = [path for path in map(run.at, self.notebooks) if os.path.isfile(path)]
-        if self.notebooks and not only:
+        own = await anyio.to_thread.run_sync(self.own_files, run)
+        notebooks = (run.at(path) for path in own if self.only_notebooks and path.endswith(".ipynb"))
+        only = list(filter(os.path.isfile, notebooks))
+        if self.only_notebooks and not only:
             return Verdict()
         verdict = await self.check(run, "--ignore=all", *(f"--error={rule}" for rule in _RULES), *only)
 
         def sift() -> None:
-            self.learn(verdict.checked)
-            committed = git(run.project, run.env, "ls-tree", "-rz", "--name-only", "HEAD")
-            self.learn([os.path.normpath(os.path.join(run.project, name)) for name in names_in(committed)])
-            for path, items in verdict.diagnostics.items():
-                items[:] = [item for item in items if self.admits(path, item)]
+            committed = names_in(git(run.project, run.env, "ls-tree", "-rz", "--name-only", "HEAD"))
+            self.learn([*own, *(os.path.normpath(os.path.join(run.project, name)) for name in committed)])
+            kept = {p: [i for i in items if self.admits(p, i)] for p, items in verdict.diagnostics.items()}
+            verdict.diagnostics = {path: items for path, items in kept.items() if items}
 
         await anyio.to_thread.run_sync(sift)
-        verdict.unchecked = dict.fromkeys(verdict.checked, self.gap) if self.gap else {}
         return verdict
 
-    def learn(self, paths: list[str] | set[str]) -> None:
+    def learn(self, paths: list[str]) -> None:
         for root in self.roots:
             below = (path[len(root) + 1 :] for path in paths if path.startswith(root + os.sep))
             # A folder of scripts, with no __init__.py, may share its name with a library.

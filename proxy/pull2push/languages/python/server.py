@@ -57,6 +57,8 @@ class _Dialect(Dialect):
     def changed_names(self, path: str, earlier: str | None, text: str | None) -> set[str] | None:
         if earlier is None or text is None:
             return None
+        if earlier == text:
+            return set()
         try:
             with warnings.catch_warnings(action="ignore"):
                 before, after = (set(_definitions(ast.parse(each).body)) for each in (earlier, text))

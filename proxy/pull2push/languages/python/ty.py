@@ -21,7 +21,7 @@ _COVERED = re.compile(r"^    (\S.*\.(?:pyi?|ipynb))$", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Ty(PythonChecker):
-    name = "ty"
+    name, scope_key = "ty", "src.include"
 
     async def judge(self, run: Run) -> Verdict:
         return await self.check(run)
@@ -46,7 +46,7 @@ class Ty(PythonChecker):
 
 @dataclass(frozen=True)
 class Pyrefly(PythonChecker):
-    name = "pyrefly"
+    name, scope_key = "pyrefly", "project-includes"
 
     async def judge(self, run: Run) -> Verdict:
         output = await self.execute(run, "check", "--output-format=json")

@@ -13,8 +13,8 @@ import anyio.to_thread
 from pull2push.config.roots import upward
 from pull2push.disk import files
 from pull2push.home import UserError
-from pull2push.impact.checker import Checker, Run, Verdict, diagnostic
-from pull2push.languages.manifests import failure, relocate
+from pull2push.impact.checker import Run, Verdict, diagnostic
+from pull2push.languages.manifests import FolderChecker, failure, relocate
 from pull2push.transport.process import Output
 from pull2push.wire.messages import BAD_SHAPE
 from pull2push.wire.uris import inside
@@ -29,9 +29,7 @@ _READ = re.compile(r"^([^#\n].*):$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Cargo(Checker):
-    program: str
-    folder: str
+class Cargo(FolderChecker):
     manifests: tuple[str, ...]
 
     @property
@@ -85,7 +83,7 @@ class Cargo(Checker):
             names = (name.replace("\\ ", " ") for name in _READ.findall(files.read(info) or ""))
             verdict.checked.update(place(name) for name in names if not os.path.isabs(name))
         if output.code:  # an error stops the later passes of its crate, and all of those that use it
-            sources = {path for path in run.files() if path.endswith(".rs") and inside(self.folder, path)}
+            sources = (path for path in self.own_files(run) if path.endswith(".rs"))
             verdict.checked = verdict.hidden = verdict.checked | set(map(run.at, sources))
         return verdict
 

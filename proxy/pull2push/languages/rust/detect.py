@@ -29,15 +29,18 @@ def detect(survey: Survey) -> Iterator[Part]:
             used += [other for other in paths[each] if other in manifests and other not in used]
         inputs = (*globs_below(survey, used, "Cargo.{toml,lock}"), "**/.cargo/config.toml", "rust-toolchain*")
         inputs += globs_below(survey, used[len(members) :], "*.rs")
-        reason = survey.shown(os.path.join(folder, "Cargo.toml"))
+        manifest = os.path.join(folder, "Cargo.toml")
         excludes = globs_below(survey, [*others, os.path.join(folder, "target")])
-        part = Part("Rust", folder, reason, ("*.rs",), inputs, excludes=excludes, stands_for=(_SERVER,))
-        if not survey.trusted:
-            yield replace(part, gap=survey.needs_trust("cargo check"))
-        elif is_altered(survey, _SERVER):
+        part = Part(
+            "Rust", folder, survey.shown(manifest), ("*.rs",), inputs, excludes=excludes, manifest=manifest
+        )
+        program = survey.trusted and survey.find("cargo", folder)
+        if _SERVER in survey.config.enabled and (is_altered(survey, _SERVER) or not program):
             yield replace(part, servers=(_SERVER,))
-        elif program := survey.find("cargo", folder):
-            checker = Cargo(program, folder, tuple(os.path.join(each, "Cargo.toml") for each in used))
+        elif not survey.trusted:
+            yield replace(part, gap=survey.needs_trust("cargo check"))
+        elif program:
+            checker = Cargo(program, folder, True, tuple(os.path.join(each, "Cargo.toml") for each in used))
             # Its server is no quicker, as that is complete only once its own `cargo check` has ended.
             servers = (_SERVER,) if _SERVER in survey.config.enabled else ()
             navigators = (_SERVER,) if not servers and _is_installed(survey, folder) else ()

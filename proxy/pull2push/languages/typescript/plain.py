@@ -22,7 +22,9 @@ def analyzer(backend: DiskBackend, earlier: Callable[[], Awaitable[Earlier]]) ->
         return change.ignored or not file_events.serves(backend, path)
 
     reports = ServerReports(backend, partial(_diagnose, backend))
-    return ServerAnalyzer(reports, Dependents(reports, takes_all=False), Rewinder(reports, earlier, lasts))
+    return ServerAnalyzer(
+        reports, Dependents(reports, earlier, takes_all=False), Rewinder(reports, earlier, lasts)
+    )
 
 
 async def _diagnose(
