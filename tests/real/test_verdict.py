@@ -112,6 +112,13 @@ def test_a_local_jsx_runtime_is_followed_though_the_compilers_state_forgets_it(w
     assert errors(world.run("check", "--all").stdout) == ["art.tsx:1"]
 
 
+def test_a_file_that_comes_and_goes_behind_an_index_reaches_the_users_of_that(world):
+    world.typescript({"index.ts": 'export * from "./fee";\n', "bill.ts": BILL.replace("./fee", "./index")})
+    for fee in (FEE, None, FEE, None):
+        world.write({"fee.ts": fee})
+        assert errors(world.run("check", "--all").stdout) == ([] if fee else ["bill.ts:1", "index.ts:1"])
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="the links are symbolic")
 def test_packages_that_use_each_others_output_are_built_outside_the_project(world):
     manifest = json.dumps({"name": "money", "type": "module", "exports": "./dist/fee.js"})

@@ -30,6 +30,9 @@ _ERROR = re.compile(r"^(?:(\S.*?)\((\d+),(\d+)\): )?(error|warning) TS(\d+): (.*
 _PASSABLE = (5023, 5024, 5025, 6046, 18003)
 _CHECKERS = 4
 _JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs")
+_NOT_FOUND = (2306, 2307, 2792, 7016)
+_STAR = re.compile(r"\bexport\s*(type\s*)?\*")
+_NEVER = -2
 _JSX_RUNTIME = re.compile(r"jsx(-dev)?-runtime")
 
 
@@ -71,14 +74,14 @@ class Tsc(Checker):
             )
         else:
             incremental = ("--incremental", "--tsBuildInfoFile", f"{state}.tsbuildinfo")
-            _forget_if_runtime_changed(state)
+            await anyio.to_thread.run_sync(_forget_if_unsound, state)
         exact = ("--assumeChangesOnlyAffectDirectDependencies", "false")
         # Each of its four checkers repeats some work, which pays only with a core for each.
         cores = os.cpu_count() or _CHECKERS
         lanes = ("--checkers", str(cores)) if self.compiler.major >= 7 and cores < _CHECKERS else ()
         verdict = await self._call(run, *emit, *incremental, *exact, *lanes, "--listFiles")
         if run.cache != os.devnull:
-            _note_runtime(state, verdict.reads or set())
+            await anyio.to_thread.run_sync(_note_blind_spots, state, verdict)
         if await self._stopped_early(run, verdict):
             verdict.hidden = set(verdict.checked)
         return verdict
@@ -141,21 +144,31 @@ def _is_unchecked_javascript(path: str) -> bool:
     return is_source and "@ts-check" not in (files.read(path) or "")[:1000]
 
 
-def _note_runtime(state: str, reads: set[str]) -> None:
-    """The compiler's state does not know that a file with JSX depends on the JSX runtime."""
+def _note_blind_spots(state: str, verdict: Verdict) -> None:
+    """What the compiler's state does not know to depend on.
+
+    A file with JSX depends on the JSX runtime. The users of `export * from "./a"` depend on whether `a` is
+    found, although that file's declarations stay the same.
+    """
+    reads = verdict.reads or set()
     # A runtime of the project's own can change through whatever it imports, so it never matches.
-    runtimes = {
-        path: marks.at(path) if installed(path) else -2 for path in filter(_JSX_RUNTIME.search, reads)
+    seen = {
+        path: marks.at(path) if installed(path) else _NEVER for path in filter(_JSX_RUNTIME.search, reads)
     }
-    with open(f"{state}.runtime", "w", encoding="utf-8") as file:
-        json.dump(runtimes, file)
+    for path, items in verdict.diagnostics.items():
+        if any(item["code"] in _NOT_FOUND for item in items) and _STAR.search(files.read(path) or ""):
+            seen[path] = _NEVER
+    with open(f"{state}.seen", "w", encoding="utf-8") as file:
+        json.dump([seen, list(reads)], file)
 
 
-def _forget_if_runtime_changed(state: str) -> None:
+def _forget_if_unsound(state: str) -> None:
     try:
-        runtimes = json.loads(files.read(f"{state}.runtime") or "")
-    except ValueError:
-        runtimes = {"": -2}
-    if any(marks.at(path) != mark for path, mark in runtimes.items()):
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(f"{state}.tsbuildinfo")
+        with open(f"{state}.seen", encoding="utf-8") as file:
+            seen, reads = json.load(file)
+    except (OSError, ValueError):
+        seen, reads = {"": _NEVER}, []
+    if any(marks.at(path) != mark for path, mark in seen.items()) or not all(map(os.path.exists, reads)):
+        for suffix in ("tsbuildinfo", "seen"):
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(f"{state}.{suffix}")

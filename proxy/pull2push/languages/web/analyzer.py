@@ -11,7 +11,7 @@ from pull2push.backend.dialect import Dialect
 from pull2push.backend.disk_backend import DiskBackend, Outcome
 from pull2push.disk import files
 from pull2push.disk.baseline import Earlier
-from pull2push.disk.changes import Change, Changes
+from pull2push.disk.changes import DELETED, Change, Changes
 from pull2push.impact.analyzer import Analyzer, ServerAnalyzer
 from pull2push.impact.dependents import MAX_DEPENDENTS, Dependents
 from pull2push.impact.rewinder import Rewinder
@@ -44,8 +44,9 @@ class ComponentSupport(Support):
             return {path: outcomes[path] for path in paths}
 
         def lasts(path: str, change: Change) -> bool:
-            """A script that the server reads from the disk cannot be shown with its earlier text."""
-            return path.endswith(SCRIPTS) and not (change.ignored or file_events.serves(backend, path))
+            """Opening a deleted file does not mend its imports, and some servers are given no scripts."""
+            is_served = file_events.serves(backend, path)
+            return change.kind == DELETED if is_served else path.endswith(SCRIPTS) and not change.ignored
 
         reports = ServerReports(backend, ask)
         return ServerAnalyzer(
