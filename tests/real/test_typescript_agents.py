@@ -1,6 +1,8 @@
 """The hook on the real TypeScript 7: every error that a step caused, once, and nothing else."""
 
+import itertools
 import json
+import os
 import re
 import shutil
 import sys
@@ -163,11 +165,6 @@ CASES = {
         {"tsconfig.json": config(noUnusedLocals=True)},
         ["c.ts:2 TS6133"],
     ),
-    "a mistake in the configuration": (
-        {"c.ts": "export {};"},
-        {"tsconfig.json": config(target="es1")},
-        ["tsconfig.json:1 TS6046"],
-    ),
     "an old mistake in the configuration": (
         {"tsconfig.json": config(baseUrl="."), "c.ts": "export {};"},
         {"c.ts": "b;"},
@@ -188,37 +185,10 @@ CASES = {
         {"x.ts": "export interface X { m: number }"},
         ["c.ts:1 TS2339"],
     ),
-    "an inferred type from a namespace that is used for something else": (
-        {
-            "x.ts": "export interface X { n: number }\nexport const one = 1;",
-            "y.ts": 'export * from "./x";',
-            "z.ts": 'export * from "./y";',
-            "a.ts": 'import type { X } from "./x"; export declare function a(): X;',
-            "b.ts": 'import * as Z from "./z"; import { a } from "./a"; Z.one; export const b = a();',
-            "c.ts": 'import { b } from "./b"; b.n;',
-        },
-        {"x.ts": "export interface X { m: number }\nexport const one = 1;"},
-        ["c.ts:1 TS2339"],
-    ),
-    "a private member taken by index": (
-        {"a.ts": "export class A { private n = 1 }", "c.ts": 'import { A } from "./a"; new A()["n"] * 2;'},
-        {"a.ts": "export class A { private n = '' }"},
-        ["c.ts:1 TS2362"],
-    ),
     "an import of a referenced project's output": (
         REFERENCES | {"lib/a.ts": PRICE, "app/c.ts": 'import { price } from "../lib/dist/a"; price(1);'},
         {"lib/a.ts": BROKEN},
         ["app/c.ts:1 TS2345"],
-    ),
-    "globals that leave one project": (
-        REFERENCES
-        | {
-            "lib/g.ts": "export {}; declare global { const LIMIT: number }",
-            "app/b.ts": 'import "../lib/g";',
-            "app/c.ts": "export const n = LIMIT;",
-        },
-        {"app/b.ts": "export {};"},
-        ["app/c.ts:1 TS2304"],
     ),
     "an old error in a project that its neighbour refers to": (
         {
@@ -263,53 +233,146 @@ CASES = {
         ["c.ts:2 TS2304"],
     ),
     "a file outside any project": (
-        {"tsconfig.json": '{"include": ["src"]}', "src/a.ts": "", "tool.ts": "export const a: string = 1;"},
-        {"tool.ts": "export const a: string = 1;\nb;"},
-        ["tool.ts:2 TS2304"],
+        {"tsconfig.json": '{"include": ["src"]}', "src/a.ts": "", "tool.ts": "let = = 1;\n"},
+        {"tool.ts": "let = = 1;\nDeno.exit(process.argv);\nconst a: string = (1;"},
+        ["tool.ts:3 TS1005"],
+    ),
+    "a file in two projects": (
+        {
+            "tsconfig.json": '{"files": []}',
+            "client/tsconfig.json": config(lib=["esnext", "dom"]),
+            "server/tsconfig.json": config(lib=["esnext"]),
+            **dict.fromkeys(("client/a.ts", "server/a.ts"), 'export * from "../shared";'),
+            "shared.ts": "export const a = 1;",
+        },
+        {"shared.ts": "export const a = location;"},
+        ["shared.ts:1 TS2304"],
+    ),
+    "a project that nothing refers to": (
+        {
+            "tsconfig.json": json.dumps({"compilerOptions": OPTIONS, "files": ["a.ts"]}),
+            "tsconfig.test.json": '{"extends": "./tsconfig.json", "files": ["c.ts"]}',
+            "a.ts": PRICE,
+            "c.ts": 'import { price } from "./a"; price(1);',
+        },
+        {"a.ts": BROKEN},
+        ["c.ts:1 TS2345"],
+    ),
+    "a new file that takes over an alias": (
+        {
+            "tsconfig.json": config(paths={"@rates": ["./mine.ts", "./stock.ts"]}),
+            "stock.ts": PRICE,
+            "c.ts": 'import { price } from "@rates"; price(1);',
+        },
+        {"mine.ts": BROKEN},
+        ["c.ts:1 TS2345"],
+    ),
+    "a syntax error in JSON": (
+        {"d.json": '{"n": 1, "m": 2}', "c.ts": 'import d from "./d.json"; d.n;'},
+        {"d.json": '{"n": 1 "m": 2}'},
+        ["d.json:1 TS1005"],
+    ),
+}
+# The quick pass does not go these ways.
+RARE_CASES = {
+    "a mistake in the configuration": (
+        {"c.ts": "export {};"},
+        {"tsconfig.json": config(target="es1")},
+        ["tsconfig.json:1 TS6046"],
+    ),
+    "an inferred type from a namespace that is used for something else": (
+        {
+            "x.ts": "export interface X { n: number }\nexport const one = 1;",
+            "y.ts": 'export * from "./x";',
+            "z.ts": 'export * from "./y";',
+            "a.ts": 'import type { X } from "./x"; export declare function a(): X;',
+            "b.ts": 'import * as Z from "./z"; import { a } from "./a"; Z.one; export const b = a();',
+            "c.ts": 'import { b } from "./b"; b.n;',
+        },
+        {"x.ts": "export interface X { m: number }\nexport const one = 1;"},
+        ["c.ts:1 TS2339"],
+    ),
+    "a private member taken by index": (
+        {"a.ts": "export class A { private n = 1 }", "c.ts": 'import { A } from "./a"; new A()["n"] * 2;'},
+        {"a.ts": "export class A { private n = '' }"},
+        ["c.ts:1 TS2362"],
+    ),
+    "globals that leave one project": (
+        REFERENCES
+        | {
+            "lib/g.ts": "export {}; declare global { const LIMIT: number }",
+            "app/b.ts": 'import "../lib/g";',
+            "app/c.ts": "export const n = LIMIT;",
+        },
+        {"app/b.ts": "export {};"},
+        ["app/c.ts:1 TS2304"],
     ),
 }
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_change_is_followed_through(begin, case):
+def test_a_change_is_followed_through_within_the_step(begin, case, request):
     before, change, expected = CASES[case]
-    text = begin(before).shell(change)
+    agent = begin(before)
+    text = agent.shell(change)
     assert places(text) == expected
     assert "may be older" not in text
     assert "could not" not in text
+    if "git" in request.node.name:
+        assert places(agent.stop()) == []
 
 
-@pytest.mark.parametrize("begin", ["warm", "cold in git"], indirect=True)
-@pytest.mark.parametrize("case", CASES)
-def test_without_the_api_the_same_is_found(world, begin, case, request):
-    world.home.env["PULL2PUSH_TSC"] = str(npm.older_tsc())
-    before, change, expected = CASES[case]
-    text = begin(before).shell(change)
-    # Earlier options and folders cannot be put back, and only a warm server has seen them.
-    unknowable = "cold" in request.node.name and ("tsconfig.json" in change or case == "a moved folder")
-    assert text.count("may be older") == len(places(text)) * unknowable
-    assert places(text) == expected or (unknowable and case == "a moved folder")
+def by_the_end_of_the_turn(agent, change):
+    text = f"{agent.shell(change)}\n{agent.stop()}"
+    assert "may be older" not in text
     assert "could not" not in text
+    return places(text)
+
+
+@pytest.mark.parametrize("begin", ["warm", "cold"], indirect=True)
+@pytest.mark.parametrize("case", RARE_CASES)
+def test_the_verdict_finds_what_comes_by_a_rare_way(begin, case):
+    before, change, expected = RARE_CASES[case]
+    assert by_the_end_of_the_turn(begin(before), change) == expected
+
+
+@pytest.mark.parametrize("begin", ["cold in git"], indirect=True)
+@pytest.mark.parametrize("case", CASES | RARE_CASES)
+def test_without_the_api_the_same_is_found(world, begin, case):
+    world.home.env["PULL2PUSH_TSC"] = str(npm.older_tsc())
+    before, change, expected = (CASES | RARE_CASES)[case]
+    assert by_the_end_of_the_turn(begin(before), change) == expected
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the wrapper is a shell script")
-def test_with_neither_api_nor_command_line_it_says_what_it_may_miss(world):
+def test_with_neither_api_nor_command_line_it_says_what_it_covers(world):
     wrapper = ["sh", "-c", 'exec "$0" --lsp --stdio', str(npm.older_tsc())]
     world.configure(f"[servers.typescript]\ncommand = {json.dumps(wrapper)}\n")
     world.typescript(SHOP)
     text = world.agent().start().shell({"src/price.ts": BROKEN})
     assert places(text) == ["src/cart.ts:2 TS2345", "src/old.ts:2 TS2322"]
-    assert "may be missed" in text
+    assert "covers the changed files and those that name them" in text
 
 
-def test_a_mistake_in_an_extended_file_is_placed_there_and_may_move(world, compiler):
+def test_a_syntax_error_is_told_alone_and_leaves_the_baseline(begin):
+    user = 'import { price } from "./a";\nprice(1);\nexport const old: string = price;'
+    agent = begin({"a.ts": PRICE + "missing;", "c.ts": user})
+    assert places(agent.shell({"a.ts": PRICE.replace("export", "/ export") + "missing;"})) == [
+        "a.ts:1 TS1161"
+    ]
+    text = agent.shell({"a.ts": PRICE + "missing;\nexport const more = price(null);"})
+    assert places(text) == ["a.ts:3 TS2345"]
+    assert places(agent.stop()) == []
+
+
+def test_a_mistake_in_an_extended_file_is_placed_there_and_may_move(world):
     world.typescript({"tsconfig.json": '{"extends": "./base.json"}', "base.json": config(), "a.ts": ""})
     agent = world.agent().start()
     assert agent.shell({"a.ts": "export {};"}) == ""
-    text = agent.shell({"base.json": "\n\n" + config(target="es1")})
-    assert places(text) == ["tsconfig.json:1 TS6046"]
-    assert text.endswith("In base.json:3:64.")
-    assert places(agent.shell({"base.json": config(target="es1")})) == []
+    assert by_the_end_of_the_turn(agent, {"base.json": "\n\n" + config(target="es1")}) == [
+        "base.json:3 TS6046"
+    ]
+    assert by_the_end_of_the_turn(agent, {"base.json": config(target="es1")}) == []
 
 
 def test_a_syntax_error_does_not_make_an_old_mistake_new(world, compiler):
@@ -372,14 +435,19 @@ def test_a_long_report_is_capped_and_stop_shows_more(world):
     assert agent.stop() == ""
 
 
+def checked(log):
+    """The names of the files that the server was asked about, in order."""
+    rows = map(json.loads, log.read_text().splitlines())
+    return [os.path.basename(path) for row in rows if row["event"] == "checking" for path in row["files"]]
+
+
 def test_a_private_edit_checks_no_other_file(world):
     world.typescript(SHOP)
     log = world.folder / "debug.log"
     agent = world.agent(PULL2PUSH_LOG=str(log)).start()
     agent.shell({"src/price.ts": PRICE + "const first = 1;\n"})
-    before = log.read_text().count('"pulling"')
     assert agent.shell({"src/price.ts": PRICE.replace("return cents", "return cents * 2")}) == ""
-    assert log.read_text().count('"pulling"') == before + 1
+    assert checked(log) == ["price.ts", "price.ts"]
     assert "cents" not in log.read_text()
 
 
@@ -389,11 +457,40 @@ def test_a_sweep_begins_with_the_files_that_use_what_changed(world):
     log = world.folder / "debug.log"
     agent = world.agent(PULL2PUSH_LOG=str(log)).start()
     assert places(agent.shell({"g.d.ts": ""})) == ["z.ts:1 TS2304"]
-    pulled = [
-        row["file"] for row in map(json.loads, log.read_text().splitlines()) if row["event"] == "pulling"
+    assert list(dict.fromkeys(checked(log))) == ["g.d.ts", "z.ts", *others]
+
+
+@pytest.mark.skipif(os.cpu_count() == 1, reason="there is no second core")
+@pytest.mark.parametrize("limit", [4096, 1])
+def test_a_large_reach_takes_more_lanes_if_memory_allows(world, limit):
+    world.configure(memory_limit_mb=limit)
+    users = {f"app/u{n}.ts": 'import { price } from "@price";\nprice(1);' for n in range(80)}
+    app = json.loads(REFERENCES["tsconfig.app.json"])
+    app["compilerOptions"]["paths"] = {"@price": ["./app/price.ts"]}
+    world.typescript(
+        REFERENCES | users | {"tsconfig.app.json": json.dumps(app), "lib/a.ts": "", "app/price.ts": PRICE}
+    )
+    log = world.folder / "debug.log"
+    text = world.agent(PULL2PUSH_LOG=str(log)).start().shell({"app/price.ts": BROKEN})
+    assert "80 new errors" in text
+    assert {place.split()[1] for place in places(text)} == {"TS2345"}
+    assert ('"more lanes"' in log.read_text()) == (limit > 1)
+
+
+def test_the_edited_files_project_is_loaded_first(world):
+    names = [f"p{n}" for n in range(6)]
+    world.write(
+        {f"{name}/tsconfig.json": config() for name in names} | {f"{name}/a.ts": "" for name in names}
+    )
+    log = world.folder / "debug.log"
+    assert places(world.agent(PULL2PUSH_LOG=str(log)).start().shell({"p4/a.ts": "b;"})) == [
+        "p4/a.ts:1 TS2304"
     ]
-    assert pulled[:2] == [str(world.root / name) for name in ("g.d.ts", "z.ts")]
-    assert len(pulled) == 11
+    rows = [json.loads(line) for line in log.read_text().splitlines()]
+    rows = itertools.takewhile(lambda row: row["event"] != "checking", rows)
+    assert [row["projects"] for row in rows if row["event"] == "loading"] == [
+        [str(world.root / "p4/tsconfig.json")]
+    ]
 
 
 def test_work_on_other_files_starts_no_backend(world):
@@ -472,7 +569,7 @@ def test_a_patch_that_adds_moves_and_deletes(world):
     assert text.splitlines()[1].startswith("src/new.ts")
 
 
-def test_a_regenerated_package_is_followed(world, compiler):
+def test_a_regenerated_package_is_followed(world):
     filler = {f"node_modules/a{n}/index.js": "" for n in range(400)}  # too many to be indexed
     types = "node_modules/client/deep/types.d.ts"
     package = {"node_modules/client/index.d.ts": 'export * from "./deep/types";', types: "export const a: 1;"}

@@ -244,6 +244,9 @@ class Backend:
         """End the process in good order. Unless `forever`, the next need starts another."""
         self.advance(Event.CLOSE if forever else Event.STOP)
 
+    async def find_command(self) -> Sequence[str]:
+        return await self.launch.command()
+
     def relaunch(self, launch: Launch, *, anew: bool = False) -> None:
         """Take up a changed configuration. Only a change to the server, or `anew`, takes a new process."""
         old, self.launch = self.launch, launch

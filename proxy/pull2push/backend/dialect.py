@@ -26,6 +26,10 @@ class Dialect:
         """The command, or None for the private copy that `install` gives. Raises UserError."""
         return launch.resolve(server, root, env, trusted=trusted)
 
+    def for_agents(self, server: Server, root: str, env: Mapping[str, str]) -> tuple[str, ...] | None:
+        """A command that serves the quick pass better than the one that an editor gets."""
+        return None
+
     async def install(self, server: Server, root: str, env: Mapping[str, str]) -> tuple[str, ...]:
         """The command of the private copy, once that is installed."""
         raise NotImplementedError

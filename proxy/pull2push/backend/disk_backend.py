@@ -31,6 +31,10 @@ class DiskBackend(MirroringBackend):
         self._readiness: Readiness | None = None
         self._turn = anyio.Lock()
 
+    async def find_command(self) -> Sequence[str]:
+        preferred = self.dialect.for_agents(self.server, self.launch.root, self.launch.client.env)
+        return preferred or await super().find_command()
+
     def replay(self, process: ServerProcess) -> None:
         self._readiness = Readiness(self, process)
         super().replay(process)

@@ -71,7 +71,7 @@ async def _live(backend: Backend) -> str | None:
     """Returns the cause of the process's end, unless that end was asked for."""
     launch = backend.launch
     try:
-        backend.command = await launch.command()
+        backend.command = await backend.find_command()
         async with spawn(backend.command, _working_folder(backend), launch.environment()) as child:
             log.info("server started", child=child.pid)
             link = Link(launch.server.name, child.stream)

@@ -71,7 +71,7 @@ class ServerAnalyzer:
 
     def __init__(self, reports: ServerReports, dependents: Dependents, rewinder: Rewinder) -> None:
         self._reports, self._dependents, self._rewinder = reports, dependents, rewinder
-        self.queue: dict[str, None] = {}
+        self._queue: dict[str, None] = {}
         # Since the last settled state: all, and those whose reach is not yet known.
         self._changes: Changes = {}
         self._unspread: Changes = {}
@@ -84,7 +84,7 @@ class ServerAnalyzer:
 
     @property
     def remaining(self) -> int:
-        return len(self.queue) + len(self._unspread)
+        return len(self._queue) + len(self._unspread)
 
     @property
     def exact(self) -> bool:
@@ -108,19 +108,19 @@ class ServerAnalyzer:
         return sources
 
     def push_front(self, paths: Iterable[str]) -> None:
-        self.queue = dict.fromkeys(paths) | self.queue
+        self._queue = dict.fromkeys(paths) | self._queue
 
     async def next(self, known: Iterable[str]) -> list[str]:
-        if not self.queue and self._unspread:
+        if not self._queue and self._unspread:
             backend, changes = self._reports.backend, dict(self._unspread)
             reconfigured = any(file_events.configures(backend, path) for path in self._changes)
             reached = await self._dependents.find(changes, known, reconfigured=reconfigured)
             done = set(edited(backend, changes))
-            self.queue |= {p: None for p in reached if p not in done and inside(backend.launch.project, p)}
+            self._queue |= {p: None for p in reached if p not in done and inside(backend.launch.project, p)}
             self._unspread = {}
-        wave = list(self._reports.answered(self.queue) or islice(self.queue, WAVE))
+        wave = list(self._reports.answered(self._queue) or islice(self._queue, WAVE))
         for path in wave:
-            del self.queue[path]
+            del self._queue[path]
         return wave
 
     async def diagnose(self, paths: Sequence[str]) -> dict[str, Outcome]:

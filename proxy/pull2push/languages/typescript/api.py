@@ -24,14 +24,8 @@ _SECONDS = 60
 class Parsed(msgspec.Struct, rename="camel"):
     options: Json = {}
     project_references: list[Json] | None = None
-    # Left undecoded, as they come with every snapshot and are seldom needed.
+    # Left undecoded, as it comes with every snapshot and is seldom needed.
     file_names: Raw = Raw(b"[]")
-    raw: Raw = Raw(b"{}")
-
-    def references(self) -> set[str]:
-        """The configuration files of the projects that it refers to."""
-        paths = (os.path.normpath(each["path"]) for each in self.project_references or ())
-        return {path if path.endswith(".json") else os.path.join(path, "tsconfig.json") for path in paths}
 
 
 class ProjectInfo(msgspec.Struct, rename="camel"):

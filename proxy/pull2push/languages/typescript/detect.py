@@ -31,8 +31,6 @@ _JAVASCRIPT = tuple(glob for glob in SOURCES if glob not in _TYPESCRIPT)
 _TOOL_SETTINGS = ("*.config.*", ".*rc.*")
 _SERVER = ("typescript",)
 _OTHER_SERVER = "typescript-language-server"
-# These are read by other tools than the compiler.
-_NOT_COMPILED = ("eslint", "typedoc", "lint")
 # For each file that marks another dialect: its name, its sources, and its own command.
 _DIALECTS = {
     "deno.json": ("Deno", SOURCES, "deno check ."),
@@ -46,7 +44,7 @@ def detect(survey: Survey) -> Iterator[Part]:
         return
     others = [_dialect(survey, path) for path in survey.files(*_DIALECTS)]
     yield from others
-    configs = _projects(survey)
+    configs = tsconfig.projects(survey.root, survey.files(*_CONFIGS))
     for group in _groups(configs):
         yield _part(survey, group, configs)
     taken = [part.folder for part in others] + [config.folder for config in configs.values()]
@@ -57,30 +55,6 @@ def detect(survey: Survey) -> Iterator[Part]:
             if any(not any(inside(each, p) for each in taken) for p in survey.files(*sources, below=folder)):
                 taken += [folder] if folder in packages else []
                 yield _syntax_only(survey, folder, sources)
-
-
-def _projects(survey: Survey) -> dict[str, Tsconfig]:
-    """The configurations that the compiler is run on, and not those that only others extend."""
-    found = {path: tsconfig.read(path) for path in survey.files(*_CONFIGS)}
-    unread = [path for config in found.values() for path in config.references]
-    while unread:
-        if (path := unread.pop()) not in found and inside(survey.root, path) and os.path.isfile(path):
-            found[path] = tsconfig.read(path)
-            unread += found[path].references
-    referred = {path for config in found.values() for path in config.references}
-    extended = {path for config in found.values() for path in list(config.layers)[1:]}
-
-    def is_project(config: Tsconfig) -> bool:
-        name = os.path.basename(config.path)
-        if config.path in referred or name == "tsconfig.json":
-            return True
-        if name == "jsconfig.json":
-            return os.path.join(config.folder, "tsconfig.json") not in found
-        says_what = any(key in config.own for key in ("include", "files", "exclude", "extends"))
-        is_base = config.path in extended and ("base" in name or not {"include", "files"} & config.own.keys())
-        return says_what and not is_base and not any(word in name for word in _NOT_COMPILED)
-
-    return {path: config for path, config in found.items() if is_project(config)}
 
 
 def _groups(configs: Mapping[str, Tsconfig]) -> list[list[Tsconfig]]:

@@ -6,7 +6,7 @@ that some file augments.
 
 import os
 import time
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 
 import anyio.lowlevel
 import anyio.to_thread
@@ -98,10 +98,10 @@ class Graph:
             if EVERYTHING in names or EVERYTHING in taken or not names.isdisjoint(taken)
         ]
 
-    def redirectable(self, came_or_went: Iterable[str], members: Iterable[Set[str]]) -> list[Import]:
+    def redirectable(self, came_or_went: Iterable[str], members: Sequence[Set[str]]) -> list[Import]:
         """The imports that may lead elsewhere now: those of like name, and aliases among `members`."""
-        stems, groups = set(map(_stem, came_or_went)), list(members)
-        paths = {path for path in self._spellers.get(_ALIAS, ()) if any(path in each for each in groups)}
+        stems = set(map(_stem, came_or_went))
+        paths = {path for path in self._spellers.get(_ALIAS, ()) if any(path in each for each in members)}
         return [
             (path, name)
             for path in sorted(paths.union(*(self._spellers.get(stem, ()) for stem in stems)))

@@ -57,9 +57,3 @@ def bindings(statement: Node) -> Iterator[Binding]:
             yield Binding("default", syntax.text(node))
         elif node.type == "*":
             yield Binding(EVERYTHING, EVERYTHING)
-
-
-def json_names(text: str) -> list[str]:
-    """The names, without folders, of the JSON files that it imports."""
-    found = taken(".ts", text) if ".json" in text else ()
-    return [name.rpartition("/")[2] for name in found if name.endswith(".json")]

@@ -4,17 +4,12 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 
-from pull2push.disk import files
 from pull2push.languages.typescript import compiler
-from pull2push.languages.typescript.api import Api, Parsed
+from pull2push.languages.typescript.tsconfig import Tsconfig
+from pull2push.transport.link import Link
 from pull2push.wire import messages
 from pull2push.wire.messages import Json
 from pull2push.wire.uris import to_uri
-
-# The API's numbers for the values of `target`, `module` and `moduleResolution`.
-_ES2015 = 2
-_COMMONJS, _SYSTEM, _NODE16, _NODENEXT, _PRESERVE = 1, 4, 100, 199, 200
-_CLASSIC, _NODE10 = 1, 2
 
 # The errors that every version gives at the same place, if at times under a sibling's number. One that is
 # not listed waits for the project's own compiler.
@@ -31,6 +26,7 @@ _NOT_CALLABLE = {2349, 2351}
 _LENIENT = ("suppressImplicitAnyIndexErrors", "suppressExcessPropertyErrors", "noStrictGenericChecks")
 # Library types that became stricter in 5.7 to 5.9.
 _BUFFERS = ("ArrayBufferLike", "SharedArrayBuffer")
+_BEFORE_ES2015 = ("es3", "es5")
 
 
 def _number(version: str) -> tuple[int, ...]:
@@ -53,67 +49,59 @@ def admits(version: str, options: Mapping[str, object], item: Json) -> bool:
     return code in SYNTAX | _NAMES or not (is_lenient or names_buffer)
 
 
-def translated(version: str, options: Json) -> Json:
-    """What to lay over a project's `compilerOptions`, given the API's reading of them."""
+def _translated(number: tuple[int, ...], config: Tsconfig) -> Json:
+    """What to lay over a project's `compilerOptions`, so that they mean the same to TypeScript 7."""
+    options = {name: value for name, value in config.options.items() if value is not None}
+    target, module, resolution = (
+        str(options.get(n, "")).lower() for n in ("target", "module", "moduleResolution")
+    )
     result: Json = {"outFile": None}
-    target, module, resolution = map(options.get, ("target", "module", "moduleResolution"))
-    if _number(version) < (6,):
+    if number < (6,):
         defaults = {"strict": False, "types": ["*"], "noUncheckedSideEffectImports": False}
         result |= {name: value for name, value in defaults.items() if name not in options}
-        if _number(version) < (5, 6):
+        if number < (5, 6):
             result["strictBuiltinIteratorReturn"] = False
-        is_node = module is not None and _NODE16 <= module <= _NODENEXT
-        if target is None and not is_node:
-            target = _ES2015 - 1
-        if module is None:
-            result["module"] = "commonjs" if target is not None and target < _ES2015 else "es2015"
-        if resolution is None and not is_node and module != _PRESERVE:
-            resolution = _NODE10
-    if target is not None and target < _ES2015:
-        result |= {"target": "es2015"} | ({} if "lib" in options else {"lib": ["es5", "dom", "scripthost"]})
-    if module is not None and _COMMONJS < module <= _SYSTEM:
+        if not module.startswith("node"):
+            target = target or "es5"
+            resolution = resolution or ("bundler" if module == "preserve" else "node")
+        if not module:
+            result["module"] = "commonjs" if target in _BEFORE_ES2015 else "es2015"
+    if target in _BEFORE_ES2015:
+        result |= {"target": "es2015", "lib": options.get("lib", ["es5", "dom", "scripthost"])}
+    if module in ("amd", "umd", "system", "none"):
         result["module"] = "commonjs"
-    if resolution in (_CLASSIC, _NODE10):
+    if resolution in ("classic", "node", "node10"):
         result["moduleResolution"] = "bundler"
         result |= dict.fromkeys(("resolvePackageJsonExports", "resolvePackageJsonImports"), False)
-    if base := options.get("baseUrl"):
-        paths = {"*": ["*"]} | options.get("paths", {})
-        absolute = {name: [os.path.join(base, each) for each in places] for name, places in paths.items()}
-        result |= {"baseUrl": None, "paths": absolute}
+    if base := config.option_path("baseUrl"):
+        own = options.get("paths")
+        paths = {"*": ["*"]} | (own if isinstance(own, dict) else {})
+        result["baseUrl"], result["paths"] = None, {name: _from(base, each) for name, each in paths.items()}
     return result
 
 
-class Overlays:
-    """The server reads an open `tsconfig.json` in place of the file, so nothing is written."""
+def _from(base: str, places: object) -> list[str]:
+    names = map(str, places if isinstance(places, list) else ())
+    return [name if name.startswith("${") else os.path.join(base, name) for name in names]
 
-    def __init__(self, api: Api) -> None:
-        self._api = api
-        self._texts: dict[str, str] = {}
 
-    def __bool__(self) -> bool:
-        return bool(self._texts)
+def overlays(configs: Iterable[Tsconfig]) -> dict[str, str]:
+    """The text that TypeScript 7 should read for each of these that has an older compiler. Blocks."""
+    texts = {}
+    for config in configs:
+        if (version := compiler.wanted(config.folder)) and is_older(version):
+            own = config.own.get("compilerOptions")
+            options = (own if isinstance(own, dict) else {}) | _translated(_number(version), config)
+            texts[config.path] = json.dumps(config.own | {"compilerOptions": options})
+    return texts
 
-    async def update(self, configs: Iterable[str]) -> None:
-        texts, left = dict[str, str](), sorted(configs)
-        for config in left:
-            version = compiler.wanted(os.path.dirname(config))
-            if version and is_older(version) and files.read(config) is not None:
-                # This call reads the disk, whatever is open.
-                parsed: Parsed = await self._api.send("parseConfigFile", {"file": config}).result(Parsed)
-                raw = json.loads(bytes(parsed.raw)) or {}
-                own = raw.get("compilerOptions")
-                options = (own if isinstance(own, dict) else {}) | translated(version, parsed.options)
-                texts[config] = json.dumps(raw | {"compilerOptions": options})
-                left += sorted(parsed.references().difference(left))
-        for config in self._texts.keys() | texts.keys():
-            if self._texts.get(config) != texts.get(config):
-                self._replace(config, texts.get(config))
-        self._texts = texts
 
-    def _replace(self, config: str, text: str | None) -> None:
-        lsp, document = self._api.lsp, {"uri": to_uri(config)}
-        if config in self._texts:
+def show(lsp: Link, shown: Mapping[str, str], texts: Mapping[str, str]) -> None:
+    """The server reads an open `tsconfig.json` in place of the file, so nothing need be written."""
+    for path in (path for path in shown.keys() | texts.keys() if shown.get(path) != texts.get(path)):
+        document: Json = {"uri": to_uri(path)}
+        if path in shown:
             lsp.notify(messages.call("textDocument/didClose", {"textDocument": document}))
-        if text is not None:
-            opened = document | {"languageId": "json", "version": 1, "text": text}
-            lsp.notify(messages.call("textDocument/didOpen", {"textDocument": opened}))
+        if path in texts:
+            document |= {"languageId": "json", "version": 1, "text": texts[path]}
+            lsp.notify(messages.call("textDocument/didOpen", {"textDocument": document}))

@@ -11,9 +11,10 @@ from pull2push.backend.disk_backend import DiskBackend
 from pull2push.config.roots import upward
 from pull2push.disk.changes import CHANGED, Changes
 from pull2push.disk.ignore import installed
+from pull2push.languages.typescript import older, tsconfig
 from pull2push.languages.typescript.api import Api, Taken
-from pull2push.languages.typescript.older import Overlays
 from pull2push.languages.typescript.snapshot import Snapshot
+from pull2push.transport.log import log
 from pull2push.wire.uris import inside
 
 _PROJECTS_AT_ONCE = 2
@@ -25,10 +26,11 @@ class Program:
         # The changes that the latest snapshot has not seen.
         self.unseen: Changes = {}
         self._latest: Snapshot | None = None
-        # The projects in the tree and those that they refer to; and those that the server was asked for.
+        # The projects that there are, and those that the server was asked for.
         self._configs: set[str] = set()
         self._opened: set[str] = set()
-        self._overlays = Overlays(api)
+        # The texts that the server was given in place of those of older compilers' configurations.
+        self._overlays: dict[str, str] = {}
         self._lock = anyio.Lock(fast_acquire=True)
 
     def note(self, changes: Changes) -> None:
@@ -75,7 +77,7 @@ class Program:
         folders = set(map(os.path.dirname, self._configs))
         starts = set(map(os.path.dirname, changes))
         nearest = {next((each for each in upward(start) if each in folders), None) for start in starts}
-        if needed := {config for config in behind if os.path.dirname(config) in nearest}:
+        if needed := {config for config in behind - self._opened if os.path.dirname(config) in nearest}:
             return needed
         homes = [snapshot.homes(path) for path in changes if os.path.exists(path)]
         return behind.intersection(set().union(*homes)) if all(homes) else behind
@@ -99,11 +101,12 @@ class Program:
         old, closing = self._latest, set[str]()
         reconfigured = not old or self.reconfigures(changes, old)
         if reconfigured:
-            listed = await anyio.to_thread.run_sync(list, self._backend.disk.tree.files(_is_project))
-            self._configs = set(filter(os.path.isfile, self._configs.union(listed)))
-            closing = self._opened - self._configs
-            await self._overlays.update(self._configs)
-        params: dict[str, object] = {"openProjects": list(wanted - self._opened - closing)}
+            self._configs, overlays = await anyio.to_thread.run_sync(self._survey)
+            older.show(self.api.lsp, self._overlays, overlays)
+            self._overlays, closing = overlays, self._opened - self._configs
+        if opening := sorted(wanted - self._opened - closing):
+            log.debug("loading", projects=opening)
+        params: dict[str, object] = {"openProjects": opening}
         lagging: Set[str] = frozenset()
         if old and not reconfigured and all(change.kind == CHANGED for change in changes.values()):
             # An edit in a package that a hundred others use is mostly private, and need not wait for them.
@@ -118,13 +121,16 @@ class Program:
         new.state = (old.state if old else 0) + bool(changes)
         for config, project in new.projects.items():
             before = old.projects.get(config) if old else None
-            if project is not before:
-                self._configs.update(filter(os.path.isfile, project.references - self._configs))
             if not before or project.members is not before.members:
                 self._backend.disk.follow(list(project.members.difference(before.members if before else ())))
         self._latest = new
         if old:
             old.release()
+
+    def _survey(self) -> tuple[set[str], dict[str, str]]:
+        paths = self._backend.disk.tree.files(tsconfig.is_named_so)
+        configs = tsconfig.projects(self._backend.launch.project, paths)
+        return set(configs), older.overlays(configs.values())
 
     async def rewound(self, now: Snapshot, texts: Mapping[str, str | None]) -> Snapshot | None:
         """A snapshot in which these files have these texts, if there can be one. None is a missing file."""
@@ -138,7 +144,3 @@ class Program:
         params = {"snapshot": now.id, "changes": {"ensurePrograms": True, "fileSystem": layer}}
         taken = await self.api.send("updateSnapshot", params).result(Taken)
         return await Snapshot.of(self.api, taken, now.projects)
-
-
-def _is_project(path: str) -> bool:
-    return path.endswith((f"{os.sep}tsconfig.json", f"{os.sep}jsconfig.json"))

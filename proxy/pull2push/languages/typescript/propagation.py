@@ -74,8 +74,9 @@ class Propagation:
     async def step(self, now: Snapshot, base: Snapshot | None) -> dict[str, set[str]]:
         """Compare the next files. Returns the names that changed in each, if any did."""
         self.read_ahead(now, base)
-        reading, self._reading, changed = self._reading, None, {}
-        assert reading
+        reading, self._reading, changed = self._reading, None, dict[str, set[str]]()
+        if reading is None:
+            return changed
         texts = await declarations(reading.now)
         earlier = await declarations(reading.before) if reading.before else {}
         for path in filter(self.waiting.__contains__, reading.paths):

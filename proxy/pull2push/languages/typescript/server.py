@@ -31,6 +31,12 @@ class NativeDialect(Dialect):
     ) -> tuple[str, ...] | None:
         return compiler.resolve(server, root, env, trusted=trusted)
 
+    def for_agents(self, server: Server, root: str, env: Mapping[str, str]) -> tuple[str, ...] | None:
+        """7.0 has no API that is of use. It still gives the verdict."""
+        is_free = compiler.is_default(server) and not compiler.chosen(env)
+        private = is_free and (compiler.wanted(root) or "").startswith("7.0.") and compiler.installed()
+        return (private, *server.command[1:]) if private else None
+
     async def install(self, server: Server, root: str, env: Mapping[str, str]) -> tuple[str, ...]:
         return await compiler.private_copy(root, env), *server.command[1:]
 

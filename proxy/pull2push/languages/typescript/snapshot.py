@@ -29,7 +29,9 @@ class Project:
 
     @cached_property
     def references(self) -> set[str]:
-        return self.info.parsed_command_line.references()
+        """The configuration files of the projects that it refers to."""
+        paths = (os.path.normpath(r["path"]) for r in self.info.parsed_command_line.project_references or ())
+        return {path if path.endswith(".json") else os.path.join(path, "tsconfig.json") for path in paths}
 
 
 @dataclass(eq=False)
@@ -78,6 +80,8 @@ class Snapshot:
             configs = [c for c in configs if self.projects[c].references.isdisjoint(configs)] or configs
             above = [folder for folder in map(os.path.dirname, configs) if inside(folder, path)]
             configs = [c for c in configs if not above or os.path.dirname(c) == max(above, key=len)]
+            # Beside `tsconfig.json`, one such as `tsconfig.build.json` would only say the same again.
+            configs = [c for c in configs if os.path.basename(c) == "tsconfig.json"] or configs
         return tuple(sorted(configs))
 
     def address(self, config: str) -> Json:

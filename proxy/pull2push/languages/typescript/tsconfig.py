@@ -1,7 +1,7 @@
 """A `tsconfig.json` with all that it extends, read without the compiler."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +10,11 @@ from pull2push.core.globs import matches
 from pull2push.disk import files
 from pull2push.languages.typescript.links import json_value
 from pull2push.wire.messages import Json
+from pull2push.wire.uris import inside
 
 _HERE = "${configDir}"
+# These are read by other tools than the compiler.
+_NOT_COMPILED = ("eslint", "typedoc", "lint")
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +98,34 @@ def read(path: str, text_of: Callable[[str], str | None] = files.read) -> Tsconf
 
     add(path)
     return Tsconfig(path, layers)
+
+
+def is_named_so(path: str) -> bool:
+    return path.endswith(".json") and os.path.basename(path).startswith(("tsconfig", "jsconfig"))
+
+
+def projects(root: str, paths: Iterable[str]) -> dict[str, Tsconfig]:
+    """The configurations that the compiler is run on, and not those that only others extend."""
+    found = {path: read(path) for path in paths}
+    unread = [path for config in found.values() for path in config.references]
+    while unread:
+        if (path := unread.pop()) not in found and inside(root, path) and os.path.isfile(path):
+            found[path] = read(path)
+            unread += found[path].references
+    referred = {path for config in found.values() for path in config.references}
+    extended = {path for config in found.values() for path in list(config.layers)[1:]}
+
+    def is_project(config: Tsconfig) -> bool:
+        name = os.path.basename(config.path)
+        if config.path in referred or name == "tsconfig.json":
+            return True
+        if name == "jsconfig.json":
+            return os.path.join(config.folder, "tsconfig.json") not in found
+        says_what = any(key in config.own for key in ("include", "files", "exclude", "extends"))
+        is_base = config.path in extended and ("base" in name or not {"include", "files"} & config.own.keys())
+        return says_what and not is_base and not any(word in name for word in _NOT_COMPILED)
+
+    return {path: config for path, config in found.items() if is_project(config)}
 
 
 def _candidates(name: str, user: str) -> Iterator[str]:
