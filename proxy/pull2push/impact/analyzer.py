@@ -21,6 +21,9 @@ WAVE = MAX_OPEN // 4
 class Analyzer(Protocol):
     """For one server process."""
 
+    # Whether hints are wanted, where they take work of their own.
+    hints: bool
+
     @property
     def remaining(self) -> int:
         """How many files are known to be left."""
@@ -71,6 +74,7 @@ class ServerAnalyzer:
 
     def __init__(self, reports: ServerReports, dependents: Dependents, rewinder: Rewinder) -> None:
         self._reports, self._dependents, self._rewinder = reports, dependents, rewinder
+        self.hints = True
         self._queue: dict[str, None] = {}
         # Since the last settled state: all, and those whose reach is not yet known.
         self._changes: Changes = {}

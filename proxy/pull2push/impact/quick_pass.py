@@ -28,7 +28,7 @@ from pull2push.wire.uris import inside
 
 _ATTEMPTS = 3
 _MAX_MOVED = 50
-_WARNING = 2
+_WARNING, _HINT = 2, 4
 _QUICK_SECONDS = 1
 
 AnalyzerFor = Callable[[DiskBackend, Callable[[], Awaitable[Earlier]]], Awaitable[Analyzer]]
@@ -150,6 +150,7 @@ class QuickPass:
             own = (found.path for found in self._ledger.new if self.source in found.sources)
             await self._analyzer.plan(states.take, list(own) if states.untaken else [])
         analyzer, self._least = self._analyzer, max(self._least, load(self.backend.launch.project).severity)
+        analyzer.hints = self._least == _HINT
         if self._asked:
             named, folders = self._asked
             sources = await analyzer.everything() if folders else []

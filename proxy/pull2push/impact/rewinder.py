@@ -9,7 +9,7 @@ from pull2push.core.findings import Finding, findings
 from pull2push.core.reports import severity
 from pull2push.disk import files
 from pull2push.disk.baseline import Earlier
-from pull2push.disk.changes import Change, Changes
+from pull2push.disk.changes import DELETED, Change, Changes
 from pull2push.disk.ignore import installed
 from pull2push.impact.server_reports import ServerReports
 from pull2push.wire.messages import Json
@@ -42,7 +42,11 @@ class Rewinder:
         ignores_open = backend.server.ignores_open_imports or backend.dialect.ignores_open_imports(process)
         rest = [p for p in paths if p not in result and not (ignores_open and texts.keys() - {p})]
         hidden = any(self._hides_past(path) or self._lasts(path, change) for path, change in changes.items())
-        if not rest or earlier.unknown or len(texts) > _MOST_REWOUND or hidden:
+        if earlier.unknown or len(texts) > _MOST_REWOUND or hidden:
+            # A new file may have been moved here, with errors that can no longer be seen at its old place.
+            has_deletions = any(change.kind == DELETED for change in changes.values())
+            return {path: [] for path in result if path in clean or not has_deletions}
+        if not rest:
             return result
         self.exact = earlier.exact
         from_disk = backend.pushes_from_disk

@@ -5,7 +5,6 @@ from itertools import islice
 
 from pull2push.backend import file_events
 from pull2push.backend.disk_backend import DiskBackend, Outcome
-from pull2push.config.load import load
 from pull2push.core.findings import Finding
 from pull2push.disk import files
 from pull2push.disk.baseline import Earlier
@@ -19,7 +18,6 @@ from pull2push.languages.typescript.snapshot import Snapshot
 from pull2push.languages.typescript.timeline import Timeline
 
 _AT_ONCE, _MOST_WARMED = 500, 3
-_HINT = 4
 
 
 class TypeScriptAnalyzer:
@@ -32,7 +30,7 @@ class TypeScriptAnalyzer:
         self._timeline = Timeline(backend, program, now, earlier)
         self._reach = Reach(backend.launch.project, self._timeline)
         self._lanes: Lanes | None = None
-        self._hints = False
+        self.hints = False
         # Of the files that `next` last gave.
         self._results: dict[str, Outcome] = {}
 
@@ -51,7 +49,7 @@ class TypeScriptAnalyzer:
         while later := take():
             changes = changes | later
             now = await self._program.near(changes)
-        self._hints, self._results = load(self._backend.launch.project).severity == _HINT, {}
+        self._results = {}
         last, base = timeline.now, timeline.base
         await timeline.advance(now, changes)
         if timeline.base and timeline.base is not base:  # it has projects that the last snapshot lacked
@@ -102,7 +100,7 @@ class TypeScriptAnalyzer:
     def _running_lanes(self) -> Lanes:
         if self._lanes is None or self._lanes.snapshot is not self._timeline.now:
             self._stop_lanes()
-            self._lanes = Lanes(self._backend, self._timeline.now, hints=self._hints)
+            self._lanes = Lanes(self._backend, self._timeline.now, hints=self.hints)
         return self._lanes
 
     def _stop_lanes(self) -> None:
@@ -113,7 +111,7 @@ class TypeScriptAnalyzer:
     async def diagnose(self, paths: Sequence[str]) -> dict[str, Outcome]:
         ready = {path: self._results.pop(path) for path in paths if path in self._results}
         rest = [path for path in paths if path not in ready]
-        found = await check(self._backend, self._timeline.now, rest, hints=self._hints)
+        found = await check(self._backend, self._timeline.now, rest, hints=self.hints)
         loose = {path: files.read(path) or "" for path in rest if path not in found}
         found |= await syntax_errors(self._program.api, loose)
         return ready | {path: await self._outcome(path, each) for path, each in found.items()}
@@ -124,7 +122,7 @@ class TypeScriptAnalyzer:
         if isinstance(found, str):
             return found
         if path in timeline.changes and timeline.base and any(each.is_syntactic for each in found):
-            old = (await check(self._backend, timeline.base, [path], hints=self._hints)).get(path, [])
+            old = (await check(self._backend, timeline.base, [path], hints=self.hints)).get(path, [])
             if not (isinstance(old, str) or any(each.is_syntactic for each in old)):
                 messages = {each.item["message"] for each in old}
                 found = [each for each in found if each.is_syntactic or each.item["message"] in messages]
@@ -133,14 +131,14 @@ class TypeScriptAnalyzer:
         return [each.item for each in found]
 
     async def before(self, paths: Sequence[str]) -> dict[str, list[Finding]]:
-        return await self._timeline.before(paths, hints=self._hints)
+        return await self._timeline.before(paths, hints=self.hints)
 
     async def warm(self, paths: Sequence[str]) -> Sequence[str]:
         program, timeline, latest = self._program, self._timeline, paths[-_MOST_WARMED:]
         if latest and await timeline.widen(await program.near(dict.fromkeys(latest, Change(CHANGED)))):
             await self._reach.propagation.remember(timeline.now, latest)
             # The server keeps the answer, for when the file's past is asked for.
-            await check(self._backend, timeline.now, latest, hints=self._hints)
+            await check(self._backend, timeline.now, latest, hints=self.hints)
         # A little at a time, as the next edit must not wait for this.
         while not program.unseen and await timeline.widen(await program.grown()):
             if not (program.behind or await self._reach.graph.advance(timeline.now, timeline.now.projects)):

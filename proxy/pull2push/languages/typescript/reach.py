@@ -5,8 +5,8 @@ from collections.abc import Iterable, Set
 
 import anyio.lowlevel
 
-from pull2push.disk.ignore import installed
 from pull2push.disk.changes import Changes
+from pull2push.disk.ignore import installed
 from pull2push.languages.typescript import ranking
 from pull2push.languages.typescript.graph import Graph
 from pull2push.languages.typescript.imports import EVERYTHING
