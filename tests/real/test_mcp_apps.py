@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import mcp
-from tests.support.apps import APPS
+from tests.support.apps import APPS, settle_in
 from tests.support.mcp import places
 
 connect = mcp.connect
@@ -18,7 +18,7 @@ class Stock:
         world.write(files)
         if files:
             world.commit()
-        world.home.env["PATH"] = self.app.path(world.home.env["PATH"])
+        settle_in(world, self.app)
         world.configure(stop_budget_seconds=55, cold_budget_seconds=55)
         assert world.run("trust").returncode == 0
         self.client = connect()
@@ -35,8 +35,8 @@ class Stock:
         return answer
 
     def builds(self):
-        assert self.app.errors(self.root) == []
         self.app.run(self.app.build, self.root)
+        assert self.app.errors(self.root) == []
 
 
 @pytest.fixture
@@ -54,11 +54,9 @@ def test_vite(stock):
     app.move("src/main.tsx", "src/start.tsx")
     assert "possible use" not in app.move("src/App.css", "src/pages/home/Home.css")
     app.builds()
-    # The pictures of `public` are named by address in JSX, which only the answer can point to.
-    assert (
-        "src/pages/home/Home.tsx"
-        in app.move("public/icons.svg", "public/i/icons.svg").split("possible use")[1]
-    )
+    # JSX names the pictures of `public` by an address, which only the answer can point to.
+    answer = app.client.use("rename_file", file="public/icons.svg", new_path="public/i/", apply=True)
+    assert "src/pages/home/Home.tsx" in answer.split("possible use")[1] and "No new errors" not in answer
 
 
 def test_vue(stock):
@@ -87,7 +85,9 @@ def test_next(stock):
     app.rename("src/label.ts", "label", "caption")
     app.move("src/label.ts", "src/lib/caption.ts")
     app.move("src/app/globals.css", "src/styles/globals.css")
-    app.move("src/app/page.tsx", "src/app/shop/page.tsx")
+    answer = app.client.use("rename_file", file="src/app/page.tsx", new_path="src/app/shop/", apply=True)
+    # Next's generated types name each page until its next build, and are not ours to write.
+    assert "Wrote 1 file" in answer and not any(place.startswith("src/") for place in places(answer))
     app.builds()
 
 
