@@ -29,7 +29,9 @@ def doctor(world, **env):
 
 def test_the_error_comes_back_three_ways_and_nothing_is_left_or_disturbed(world):
     world.typescript({"a.ts": ""})
-    assert "absent" in world.agent().start().shell({"a.ts": "absent;"})
+    agent = world.agent().start()
+    assert "absent" in agent.shell({"a.ts": "absent;"})
+    agent.stop()  # so that no verdict writes its cache meanwhile
     before, own = world.status(), sorted(world.home.own.rglob("*"))
     # So long a path puts the hub's socket in the shared temporary folder.
     temporary = world.folder / ("temporary é " * 6).strip()

@@ -20,7 +20,7 @@ def text(fields: Mapping[str, Any], *keys: str) -> str:
 
 def texts(fields: Mapping[str, Any], *keys: str) -> list[str]:
     """The strings in the first of these fields that is given, be it one or a list."""
-    given = next((fields[key] for key in keys if fields.get(key)), [])
+    given: object = next((fields[key] for key in keys if fields.get(key)), [])
     return [each for each in (given if isinstance(given, list) else [given]) if isinstance(each, str)]
 
 

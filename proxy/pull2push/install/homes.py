@@ -27,7 +27,7 @@ def choose(
     }
     folders = (Path(name).expanduser().resolve() for name in named)
     asked = [pair for folder in folders for pair in _named(folder, list(kinds.values()), known, allowed)]
-    found = [(kind, kind.default_folder(env)) for kind in allowed if every or not named]
+    found = [(kind, kind.adapter.home(env)) for kind in allowed if every or not named]
     if every:
         found += [(kind, folder) for folder, kind in known.items()]
         for kind in allowed:
@@ -48,11 +48,11 @@ def _named(
         return [(known[folder], folder)]
     if not folder.is_dir():
         raise UserError(f"--home: {folder} is not a folder.")
-    usual = [(kind, (folder / kind.usual_folder).resolve()) for kind in kinds]
+    usual = [(kind, (folder / kind.adapter.usual_home).resolve()) for kind in kinds]
     if inside := [(kind, path) for kind, path in usual if path.is_dir()]:
         return inside
     # Several programs have a `settings.json`, so a name that is exactly one's own counts for more.
-    exact = [kind for kind in kinds if folder.match(kind.usual_folder)]
+    exact = [kind for kind in kinds if folder.match(kind.adapter.usual_home)]
     marked = [kind for kind in kinds if _is_marked(folder, kind)]
     by_name = [kind for kind in kinds if kind.markers and kind.program in folder.name.lower()]
     unmarkable = [kind for kind in allowed if len(allowed) == 1 and not kind.markers]

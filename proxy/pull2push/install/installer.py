@@ -3,11 +3,11 @@
 import json
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 from pull2push import __version__
 from pull2push.config import launch
@@ -29,13 +29,20 @@ class Wanted:
     disable_conflicting: bool = False
 
 
+class HasHome(Protocol):
+    """What the program's adapter knows of its configuration folder."""
+
+    home_variable: ClassVar[str]
+    usual_home: ClassVar[str]
+
+    def home(self, env: Mapping[str, str]) -> Path: ...
+
+
 class Installer(ABC):
     program: ClassVar[str]
     title: ClassVar[str]
     parts: ClassVar[str] = "hooks and MCP tools"
-    # The configuration folder: given the environment, and below the user's home when no variable moves it.
-    default_folder: ClassVar[Callable[[Mapping[str, str]], Path]]
-    usual_folder: ClassVar[str]
+    adapter: ClassVar[HasHome]
     settings_name: ClassVar[str] = "settings.json"
     # Files that mark a folder as this program's, for one whose users keep several.
     markers: ClassVar[tuple[str, ...]] = ()
@@ -103,7 +110,7 @@ class Installer(ABC):
 
     @property
     def setup_command(self) -> str:
-        is_usual = self.folder == type(self).default_folder(self.env)
+        is_usual = self.folder == self.adapter.home(self.env)
         return "pull2push setup" + ("" if is_usual else f" --only {self.program} --home {word(self.folder)}")
 
     def not_set_up(self) -> Result:

@@ -31,15 +31,16 @@ class Registration:
 
 class MarketplaceInstaller(Installer):
     package: ClassVar[str]  # On npm.
-    variable: ClassVar[str]  # It moves the configuration folder.
     mcp_file: ClassVar[str]  # In the plugin.
 
     def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
         super().__init__(folder, env)
         self._found = Registration()
         # Claude Code keeps `.claude.json` elsewhere once the variable is set, even to the usual folder.
-        is_usual = folder == type(self).default_folder({}) and not env.get(self.variable)
-        self._moved = {} if is_usual else {self.variable: str(folder)}
+        variable = self.adapter.home_variable
+        is_usual = folder == self.adapter.home({}) and not env.get(variable)
+        others = {name: value for name, value in env.items() if name != variable}
+        self._own_env = others if is_usual else others | {variable: str(folder)}
 
     @abstractmethod
     def copy(self, wanted: Wanted) -> plugin.Plugin: ...
@@ -157,8 +158,7 @@ class MarketplaceInstaller(Installer):
         return self.executable
 
     def launch_options(self, cwd: str | None = None) -> dict[str, Any]:
-        env = {name: value for name, value in self.env.items() if name != self.variable}
-        return super().launch_options(cwd) | {"env": env | self._moved}
+        return super().launch_options(cwd) | {"env": self._own_env}
 
     def plugin(self, *words: str, cwd: str | None = None) -> str:
         """Run `<program> plugin ...` and return what it printed."""

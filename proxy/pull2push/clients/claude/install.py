@@ -48,7 +48,7 @@ class Rival:
 class Claude(MarketplaceInstaller):
     program, title, package = ADAPTER.name, "Claude Code", "@anthropic-ai/claude-code"
     parts = "a language server, hooks and MCP tools"
-    default_folder, usual_folder, variable = ADAPTER.home, ADAPTER.usual_home, ADAPTER.home_variable
+    adapter = ADAPTER
     markers = ("settings.json", ".claude.json")
     mcp_file = ".mcp.json"
 

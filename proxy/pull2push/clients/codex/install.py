@@ -23,7 +23,7 @@ from pull2push.install.result import Result, fail
 class Codex(MarketplaceInstaller):
     program, title, package = ADAPTER.name, "Codex", "@openai/codex"
     parts = "hooks, MCP tools and a skill"
-    default_folder, usual_folder, variable = ADAPTER.home, ADAPTER.usual_home, ADAPTER.home_variable
+    adapter = ADAPTER
     settings_name = "config.toml"
     markers = (settings_name, "auth.json")
     mcp_file = "codex/mcp.json"

@@ -24,7 +24,7 @@ _EVENTS = (
 
 class Copilot(ExtensionInstaller):
     program, title = ADAPTER.name, "Copilot CLI"
-    default_folder, usual_folder = ADAPTER.home, ADAPTER.usual_home
+    adapter = ADAPTER
     settings_name, edits_settings = "mcp-config.json", True
 
     def files(self, command: list[str]) -> dict[str, bytes]:
@@ -35,7 +35,7 @@ class Copilot(ExtensionInstaller):
         return {"hooks/pull2push.json": encoded({"version": 1, "hooks": {e: [handler] for e in _EVENTS}})}
 
     def parse(self, text: str) -> dict[str, Any]:
-        settings = {"mcpServers": {}} | super().parse(text)
+        settings: dict[str, Any] = {"mcpServers": {}} | super().parse(text)
         if not isinstance(settings["mcpServers"], dict):
             raise ValueError("its `mcpServers` is not a JSON object")
         return settings

@@ -17,7 +17,7 @@ _MATCHERS = {
 
 class Gemini(ExtensionInstaller):
     program, title = ADAPTER.name, "Gemini CLI"
-    default_folder, usual_folder = ADAPTER.home, ADAPTER.usual_home
+    adapter = ADAPTER
 
     def files(self, command: list[str]) -> dict[str, bytes]:
         line = launcher.shell_line(self.hook_words(command))

@@ -4,7 +4,7 @@ from pull2push.clients.opencode.install import Opencode
 
 class Kilo(Opencode):
     program, title = ADAPTER.name, "Kilo"
-    default_folder, usual_folder = ADAPTER.home, ADAPTER.usual_home
+    adapter = ADAPTER
 
 
 INSTALLER = Kilo

@@ -6,7 +6,7 @@ from pull2push.install.extension import ExtensionInstaller
 
 class Pi(ExtensionInstaller):
     program = title = ADAPTER.name
-    default_folder, usual_folder = ADAPTER.home, ADAPTER.usual_home
+    adapter = ADAPTER
 
     def files(self, command: list[str]) -> dict[str, bytes]:
         body = Path(__file__).with_name("extension.js")

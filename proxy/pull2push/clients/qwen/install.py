@@ -19,7 +19,7 @@ _MATCHERS = {
 
 class Qwen(ExtensionInstaller):
     program, title = ADAPTER.name, "Qwen Code"
-    default_folder, usual_folder = ADAPTER.home, ADAPTER.usual_home
+    adapter = ADAPTER
 
     def files(self, command: list[str]) -> dict[str, bytes]:
         handler = {
