@@ -1,6 +1,7 @@
 """The real Gemini CLI, Qwen Code, Copilot CLI, opencode, Kilo and pi, set up from an installed wheel."""
 
 import shutil
+import sys
 
 import pytest
 
@@ -72,6 +73,18 @@ def test_from_setup_to_uninstall(world, command, name):
     home.run("pull2push", "uninstall", "-y")
     left = snapshot(home)
     assert {path for path, content in used.items() if content and left.get(path) != content} == added
+
+
+@pytest.mark.parametrize("name", [name for name in agents.ALL if name != "kilo"])
+def test_an_agent_works_on_when_pull2push_was_removed_without_uninstall(world, name):
+    agent, python = agents.ALL[name](), world.folder / "python"
+    move_in(world, python, agent)
+    setup = f"import sys, pull2push.cli; sys.executable = {str(python)!r}; pull2push.cli.main()"
+    world.home.run(sys.executable, "-c", setup, "setup", "-y")
+    seen = agent.run(world.home, world.root, [agent.shell(f"echo $((20 + {n}))th") for n in (4, 5)])
+    assert ["24th" in seen[0], "25th" in seen[1], len(seen)] == [True, True, 2], seen
+    if name in ("opencode", "pi"):
+        assert [text.count("could not check") for text in seen] == [1, 0]
 
 
 @pytest.mark.parametrize("beside_its_own", [False, True])

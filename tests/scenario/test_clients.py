@@ -19,6 +19,14 @@ MOMENTS = {
     "before-bash": Moment.TOOL_START,
 }
 MOMENTS |= dict.fromkeys(("stop", "subagent-stop"), Moment.TURN_END)
+TRUST = {
+    "claude": '{"projects": {FOLDER_HERE: {"hasTrustDialogAccepted": true}}}',
+    "codex": '[projects.FOLDER_HERE]\ntrust_level = "trusted"\n',
+    "gemini": '{FOLDER_HERE: "TRUST_FOLDER", "/no": "DO_NOT_TRUST"}',
+    "qwen": '{FOLDER_HERE: "TRUST_FOLDER", "/no": "DO_NOT_TRUST"}',
+    "copilot": '// managed\n{"trustedFolders": [FOLDER_HERE]}',
+    "pi": '{FOLDER_HERE: true, "/no": false}',
+}
 READS = ("read", "lsp")
 QUICK, SLOW = list(AGENTS)[:2], list(AGENTS)[2:]
 
@@ -148,9 +156,12 @@ def test_answering_a_hook_imports_no_installer():
 def trust_in(world, name, folder):
     """As the agent records the person's yes."""
     path = clients.adapter(name).trust_file(world.home.env)
-    claude = json.dumps({"projects": {str(folder): {"hasTrustDialogAccepted": True}}})
-    codex = f'[projects.{json.dumps(str(folder))}]\ntrust_level = "trusted"\n'
-    path.write_text({"claude": claude, "codex": codex}[name], encoding="utf-8")
+    path.write_text(TRUST[name].replace("FOLDER_HERE", json.dumps(str(folder))), encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", TRUST)
+def test_each_record_of_trust_is_read(name):
+    assert list(clients.adapter(name).trusted_folders(TRUST[name].replace("FOLDER_HERE", '"/a"'))) == ["/a"]
 
 
 @pytest.fixture
