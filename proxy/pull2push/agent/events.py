@@ -22,6 +22,10 @@ class Limit:
     size: int = 6000
     in_bytes: bool = False
 
+    def measure(self, text: str) -> int:
+        """A character is JavaScript's, of which an emoji has two."""
+        return len(text.encode()) if self.in_bytes else len(text.encode("utf-16-le")) // 2
+
 
 @dataclass
 class Event:

@@ -36,6 +36,8 @@ class Outcome:
     gaps: dict[str, str] = field(default_factory=dict)
     # What the step had to leave unfinished, such as "3 more files".
     unfinished: str | None = None
+    # The moment up to which every finished write has been seen. 0 if there was no time for that.
+    seen: int = 0
 
     @property
     def complete(self) -> bool:
@@ -101,6 +103,14 @@ class Following:
                         quick.start()
                         await quick.caught_up()
 
+    async def seen(self, config: Config) -> int:
+        """See `Outcome.seen`."""
+        with anyio.move_on_after(config.warm_budget_seconds):
+            for project in self.projects:
+                await project.disk.catch_up()
+            return tick()
+        return 0
+
     async def catch_up(
         self,
         clients: Sequence[Client],
@@ -110,6 +120,7 @@ class Following:
         named: Sequence[str] = (),
         wrote: bool = True,
         final: bool = False,
+        wait: bool = True,
         waited: float = 0,
         is_news: Callable[[Finding], bool] = bool,
     ) -> Outcome:
@@ -118,6 +129,7 @@ class Following:
         `named` are all the paths that the step names, and `reading` those to get ready for. With `final`,
         the whole disk is compared and the verdicts are waited for. A step waits for them only where it has
         nothing else: for a change that no server follows, or for a finding in doubt that `is_news`.
+        Without `wait`, the work is only started.
         """
         self._followed = {project: each for project, each in self._followed.items() if not project.closed}
         followed, env = list(self._followed.values()), clients[-1].env
@@ -131,6 +143,7 @@ class Following:
                 own = [path for path in named if each.project.owns(path)]
                 each.detected = await each.project.sync(clients[-1], own, whole=final)
                 awaited[each.project] = await self._take_up(each, clients, reading, outcome, final=final)
+            outcome.seen = tick()
             passes = [quick for each in followed for quick in each.quick]
             with anyio.CancelScope(deadline=limit if final else max(warm, _loaded_by(passes, began, cold))):
                 for quick in passes:
@@ -140,9 +153,9 @@ class Following:
                     for each in followed:
                         await each.project.passes.verdicts.wait(each.accounts, env)
                     passes += [q for each in followed if _left_open(each) for q in each.quick]
-                for quick in passes:
+                for quick in passes if wait else ():
                     await quick.caught_up()
-            for each in followed:
+            for each in followed if wait else ():
                 doubtful = [found.path for found in each.standing().awaited if is_news(found)]
                 due = (a for a in each.pending() if any(map(a.judgement.bears_on, doubtful)))
                 failed = {quick.backend.server.name for quick in each.quick if quick.failure}

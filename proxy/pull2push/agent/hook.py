@@ -2,22 +2,24 @@
 
 import os
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import anyio
 from structlog.contextvars import bind_contextvars
 
-from pull2push.agent import events, report
+from pull2push.agent import events, publishing
 from pull2push.agent.caller import caller
 from pull2push.agent.events import Answer, Event, Moment
-from pull2push.agent.state import AgentState, Step
+from pull2push.agent.state import AgentState, Call
 from pull2push.backend.client import Client, selects
 from pull2push.config.load import load
 from pull2push.config.roots import is_shared
+from pull2push.core.authorship import Author
 from pull2push.core.findings import Finding
-from pull2push.core.order import tick_at
+from pull2push.core.order import tick, tick_at
 from pull2push.disk import files
 from pull2push.disk.ignore import installed
 from pull2push.engine.project import root_of
@@ -26,24 +28,33 @@ from pull2push.home import UserError
 from pull2push.transport.process import alive
 from pull2push.wire.messages import Json
 
-# Claude Code drops, without a word, the published diagnostics beyond these.
-_PER_FILE, _PER_STEP = 10, 30
 _MAX_SESSIONS, _MAX_AGENTS, _MAX_PROJECTS = 64, 64, 16
 # A session outlasts its process by this much, in case that process was only a go-between.
 _GRACE_SECONDS = 120
 
 
+@dataclass(frozen=True)
+class _Time:
+    """A moment, with the system's time for it. That is only ever compared with the times of files."""
+
+    moment: int
+    system: float
+
+    @staticmethod
+    def now() -> "_Time":
+        return _Time(tick(), time.time())
+
+
 @dataclass
 class _Session:
     client: Client
-    # The agent's own process, and when that began.
+    # The agent's own process.
     pid: int
-    began: float
+    # The main agent's previous event or, at first, the start of the process. Work not yet heard of is later.
+    heard: _Time
     idle_seconds: float
     used: float = 0
     agents: dict[str | None, AgentState] = field(default_factory=dict)
-    # The main agent's previous event. A delegated agent's work begins after it.
-    main_step: float | None = None
     lock: dict[str | None, anyio.Lock] = field(default_factory=dict)
 
 
@@ -55,7 +66,7 @@ class Hooks:
 
     def clients(self) -> list[Json]:
         """The sessions that are at work. Those whose agent has ended are forgotten."""
-        now = time.time()
+        now = anyio.current_time()
         living = [session for session in self._sessions.values() if alive(session.pid)]
         self._engine.hooked = {session.pid for session in living}
         for name, session in list(self._sessions.items()):
@@ -72,8 +83,8 @@ class Hooks:
                 session.agents[None].told.tell(shown, ())
 
     def _forget(self, name: str) -> None:
-        for follower in self._sessions.pop(name).agents.values():
-            follower.following.leave()
+        for agent in self._sessions.pop(name).agents.values():
+            agent.following.leave()
 
     async def answer(self, client: Client, event: Event, reply: Callable[[Json], Awaitable[None]]) -> Answer:
         try:
@@ -85,112 +96,95 @@ class Hooks:
             raise
 
     async def _answer(self, client: Client, event: Event, reply: Callable[[Json], Awaitable[None]]) -> Answer:
-        stop = event.moment is Moment.TURN_END
-        if (stop and event.continued) or event.moment in (Moment.TURN_START, Moment.TOOL_START):
-            return Answer()
         client = replace(client, cwd=files.real(event.cwd))
         root = root_of(client.cwd)
         config = load(root)
-        client.servers(config)  # so that a wrong name is said at once
-        longest = config.stop_budget_seconds if stop else config.cold_budget_seconds
-        await reply({"patience": max(longest, config.warm_budget_seconds)})
+        # Also without feedback, as the session keeps its LSP link from publishing by itself.
         session = self._session(event, client, config.idle_seconds(client.env))
+        if config.feedback == "none":
+            return Answer()
+        client.servers(config)  # so that a wrong name is said at once
+        longest = (
+            config.stop_budget_seconds if event.moment is Moment.TURN_END else config.cold_budget_seconds
+        )
+        await reply({"patience": max(longest, config.warm_budget_seconds)})
+        edited = {files.real(path): edits for path, edits in event.edited.items()}
+        event = replace(event, edited=edited, named=[*map(files.real, event.named)])
         links = [link for link in self._engine.sessions if link.pid in (session.pid, client.pid)]
-        clients = [*(link.client for link in links), client]
+        call = Call(event, root, config, [*(link.client for link in links), client])
         arrived = anyio.current_time()
         # Codex runs the hooks of parallel calls at once, and each diagnostic must go to one of them.
         async with session.lock.setdefault(event.agent, anyio.Lock(fast_acquire=True)):
             bind_contextvars(agent=f"{event.session} {event.agent or 'main'}")
-            follower, reading = self._follower(session, event, clients, root)
-            if event.moment is Moment.SESSION_START:
-                await follower.following.begin(client, config)
-                return Answer()
-            waited = anyio.current_time() - arrived
-            step = await follower.catch_up(
-                clients,
-                config,
-                reading=reading,
-                named=[*map(files.real, [*event.edited, *event.named])],
-                stop=stop,
-                wrote=event.may_write,
-                waited=waited,
-            )
-            session.used = time.time()
+            call.waited = anyio.current_time() - arrived
+            agent = self._agent(session, event)
+            self._follow(agent, session, call)
+            if links and event.agent is None:
+                call.publish = partial(publishing.publish, links[0], agent.following.projects)
+            answer = await agent.answer(call)
+            session.used = anyio.current_time()
             if event.agent is None:
-                session.main_step = session.used
-            if stop:
-                return self._at_stop(follower, event, step, root)
-            if links and event.agent is None and _fits(step) and await links[0].deliver(step.news):
-                follower.told.tell(step.news, ())
-                step.news = []
-            return Answer(follower.text(step, root))
-
-    def _at_stop(self, follower: AgentState, event: Event, step: Step, root: str) -> Answer:
-        if any(found.severity == 1 for found in step.news):
-            return Answer(follower.text(step, root), carry_on=True)
-        return Answer(for_person="\n".join(step.notes))
+                session.heard = _Time.now()
+            return answer
 
     def _session(self, event: Event, client: Client, idle_seconds: float) -> _Session:
         session = self._sessions.pop(event.session, None)
         if session is None or not alive(session.pid):  # a resumed session has a new process
             pid, began = caller(client.pid)
-            session = replace(session, pid=pid) if session else _Session(client, pid, began, idle_seconds)
-        session.used = time.time()
+            session = session or _Session(client, pid, _Time(tick_at(began), began), idle_seconds)
+            session.pid = pid
+        session.used = anyio.current_time()
         self._sessions[event.session] = session
         self._engine.hooked.add(session.pid)
         if len(self._sessions) > _MAX_SESSIONS:
             self._forget(next(iter(self._sessions)))
         return session
 
-    def _follower(
-        self, session: _Session, event: Event, clients: list[Client], root: str
-    ) -> tuple[AgentState, list[str]]:
-        """The event's agent, following every project that the event names, and the files that it read."""
-        # An agent that is first heard of after a step may have written at any time since its process began.
-        since = (session.main_step or session.began) if event.may_write else None
-        follower = session.agents.pop(event.agent, None)
-        if follower is None:
-            follower = AgentState(
-                tick_at((since if event.agent is None else session.main_step or since) or time.time())
-            )
-        session.agents[event.agent] = follower
+    def _authors(self) -> list[Author]:
+        return [agent.author for session in self._sessions.values() for agent in session.agents.values()]
+
+    def _agent(self, session: _Session, event: Event) -> AgentState:
+        agent = session.agents.pop(event.agent, None)
+        if agent is None:
+            main = session.agents.get(None)
+            came = session.heard.moment if _comes_after_work(event) else tick()
+            agent = AgentState(Author(came, main and main.author), self._authors)
+            if _comes_after_work(event) and event.agent is None:
+                agent.begin_command()  # its earlier steps went to a hub that has ended since
+        session.agents[event.agent] = agent
         if len(session.agents) > _MAX_AGENTS:
             oldest = next(name for name in session.agents if name is not None)
             session.agents.pop(oldest).following.leave()
             session.lock.pop(oldest, None)
-        if event.moment is Moment.SESSION_START:
-            session.main_step = session.main_step or time.time()
-        edited = {files.real(path): edits for path, edits in event.edited.items()}
-        named = [files.real(path) for path in event.named if os.path.exists(path)]
-        roots = dict.fromkeys([] if is_shared(root) else [root])
+        return agent
+
+    def _follow(self, agent: AgentState, session: _Session, call: Call) -> None:
+        """Have the agent follow every project that the event names, and note the files that it read."""
+        event = call.event
+        roots = dict.fromkeys([] if is_shared(call.root) else [call.root])
         roots |= dict.fromkeys(
             project.root for other in session.agents.values() for project in other.following.projects
         )
-        reading = []
-        for path in (*edited, *named):
+        for path in (*event.edited, *filter(os.path.exists, event.named)):
             own = None if installed(path) else root_of(path)
             if own and os.path.isdir(path):
                 roots |= dict.fromkeys([own] if os.path.exists(os.path.join(own, ".git")) else [])
-            elif own and (
-                path in edited or any(selects(s.files, own, path) for s in load(own).servers.values())
-            ):
+            elif own and path in event.edited:
                 roots[own] = None
-                reading += [] if path in edited else [path]
+            elif own and any(selects(server.files, own, path) for server in load(own).servers.values()):
+                roots[own] = None
+                call.reading.append(path)
+        since = session.heard.system if _comes_after_work(event) else None
         for own in list(filter(os.path.isdir, roots))[-_MAX_PROJECTS:]:
             project = self._engine.project(own)
-            if project not in follower.following.projects:
+            if project not in agent.following.projects:
                 texts = {
                     path: events.undone(files.read(path), edits)
-                    for path, edits in edited.items()
-                    if project.owns(path)
+                    for path, edits in event.edited.items()
+                    if since and project.owns(path)
                 }
-                follower.following.join(project, clients, since, texts)
-        return follower, reading
+                agent.following.join(project, call.clients, since, texts)
 
 
-def _fits(step: Step) -> bool:
-    """Whether the client will show all of it, and as it is meant, when it is published."""
-    most = max(Counter(found.path for found in step.news).values(), default=0)
-    # The client shows a published message as it is, so one that could forge a tag goes as quoted text.
-    harmless = all(found.certain and not report.forges(str(found.item["message"])) for found in step.news)
-    return 0 < len(step.news) <= _PER_STEP and most <= _PER_FILE and harmless
+def _comes_after_work(event: Event) -> bool:
+    return event.may_write and event.moment in (Moment.STEP, Moment.TURN_END)

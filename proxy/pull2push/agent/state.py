@@ -1,101 +1,204 @@
-"""One agent's view of its projects: what has changed since its last step, and what it has been told."""
+"""One agent through its turns: which changes are its own, and what is said to whom at each event."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from pull2push.agent import report
+from pull2push.agent.blaming import Blaming
+from pull2push.agent.events import Answer, Event, Moment
 from pull2push.agent.following import Following, Outcome
+from pull2push.agent.notices import Notices
 from pull2push.backend.client import Client
 from pull2push.config.load import Config
+from pull2push.core.authorship import Author, Blame
 from pull2push.core.findings import Finding
 from pull2push.core.told import Told
-from pull2push.engine import coverage
 
-_MAX_SAID = 200
+# An agent whose every repair makes another error must still be able to end its turn.
+_MAX_CONTINUATIONS = 3
 
 
 @dataclass
-class Step:
-    """What there is to say after one step."""
+class Call:
+    """One event, with real paths, and what is needed to answer it."""
 
-    changed: bool
-    news: list[Finding] = field(default_factory=list)
-    summary: str = ""
-    # False if something failed or is still being checked, so that no news does not mean no errors.
-    complete: bool = True
-    notes: list[str] = field(default_factory=list)
+    event: Event
+    root: str
+    config: Config
+    clients: Sequence[Client]
+    # The source files that it read, and how long the event has waited for another of the same agent.
+    reading: list[str] = field(default_factory=list)
+    waited: float = 0
+    # See `publishing.publish`. None without an LSP link.
+    publish: Callable[[Sequence[Finding], set[str]], Awaitable[bool]] | None = None
+
+
+@dataclass
+class _Look:
+    """How things stand for this agent."""
+
+    findings: dict[Blame, list[Finding]] = field(default_factory=lambda: {blame: [] for blame in Blame})
+    # The files that it changed in this step.
+    changed: set[str] = field(default_factory=set)
+    unfinished: str | None = None
 
 
 class AgentState:
-    def __init__(self, since: int) -> None:
-        self.told = Told(since)
-        self.following = Following(since)
-        self._said: set[str] = set()
-        self._failures: set[str] = set()
+    def __init__(self, author: Author, everyone: Callable[[], Sequence[Author]]) -> None:
+        self.author, self.told = author, Told()
+        self.following = Following(author.came)
+        self._blaming, self._notices = Blaming(author, everyone), Notices()
+        # The moments up to which the disk had been seen at its last event, and when its turn began.
+        self._seen = self._turn_began = author.came
+        # Every file that it has changed.
+        self._edited: set[str] = set()
+        # Of the present turn: whether a tool ran that can write, and one that need not name what it writes.
+        self._wrote = self._ran_command = False
+        self._changed_in_turn = False
+        self._continuations = 0
 
-    async def catch_up(
-        self,
-        clients: Sequence[Client],
-        config: Config,
-        *,
-        reading: Sequence[str] = (),
-        named: Sequence[str] = (),
-        stop: bool,
-        wrote: bool = True,
-        waited: float = 0,
-    ) -> Step:
-        def is_news(found: Finding) -> bool:
-            return bool(self.told.news([found], config.severity, (), counted_too=False))
+    async def answer(self, call: Call) -> Answer:
+        event = call.event
+        if event.forgot:
+            self.told.forget()
+            self._notices.forget()
+        match event.moment:
+            case Moment.SESSION_START:
+                await self.following.begin(call.clients[-1], call.config)
+            case Moment.TURN_START:
+                self.author.interrupt()
+                await self._look(call, wait=False)
+                self._turn_began = self._seen
+            case Moment.TOOL_START:
+                await self._look(call, wait=False)
+                self.begin_command()
+            case Moment.STEP:
+                return await self._step(call)
+            case Moment.TURN_END:
+                return await self._end_turn(call)
+        return Answer()
+
+    # Steps
+
+    async def _step(self, call: Call) -> Answer:
+        event = call.event
+        self._wrote |= event.may_write
+        if event.ran_command:  # it has begun already if the client announced it
+            self.begin_command()
+        for path in event.edited:
+            self.author.begin_edit(path, self._seen)
+        speaks = call.config.feedback == "step"
+        look = await self._look(call, wait=speaks)
+        if not speaks:
+            return Answer()
+        review, own = self.told.review(), look.findings[Blame.OWN]
+        news = self.told.news(own, look.changed, counted_too=bool(look.changed) and not self.told.has_open)
+        after = [*report.progress(review, call.root), *self._foreign(look, call.root)]
+        after += self._notices.after_step(call.root)
+        if look.changed and look.unfinished:
+            after.append(f"pull2push is still checking {look.unfinished}; results come with the next step.")
+        are_new = all(map(self.told.is_new, news))
+        if news and are_new and call.publish and await call.publish(news, look.changed):
+            self.told.tell(news, ())
+            news = []
+        head = report.tally(news, "new") if are_new else f"{report.tally(news)} from your changes"
+        return Answer(self._report(call, head, news, look.changed, after))
+
+    def begin_command(self) -> None:
+        self._wrote = self._ran_command = True
+        self.author.begin_command(self._seen)
+
+    # The end of a turn
+
+    async def _end_turn(self, call: Call) -> Answer:
+        if self._ran_command:
+            # What only the comparison of all files finds had no event, so no step could have seen it.
+            self._seen = await self.following.seen(call.config) or self._seen
+            self.author.finish(self._seen)
+            self.begin_command()
+        self._blaming.reconsider()
+        look = await self._look(call, wait=self._wrote)
+        own = look.findings[Blame.OWN]
+        errors = [found for found in own if found.severity == 1]
+        notices = self._notices.at_turn_end(call.root) if self._changed_in_turn else []
+        if look.unfinished and self._changed_in_turn:
+            notices.append(
+                f"pull2push is still checking {look.unfinished}; run `pull2push check` for the rest."
+            )
+        may_continue = not call.event.planning and self._continuations < _MAX_CONTINUATIONS
+        sure = (found for found in errors if found.certain or found.path in self._edited)
+        if may_continue and (raised := self.told.raise_once(sure)):
+            self._continuations += 1
+            review = self.told.review()
+            listed = [*dict.fromkeys([*raised, *self.told.news(own, (), counted_too=False)])]
+            head = f"your changes leave {report.tally(listed)}"
+            after = [*report.withdrawn(review, call.root), *notices, report.ASK_TO_MEND]
+            return Answer(self._report(call, head, listed, (), after), carry_on=True)
+        left = report.left(self.told.leave(errors), call.root)
+        # A delegated agent's parent hears of both, and may yet mend them.
+        lines = [*left, *self._foreign(look, call.root, for_person=True)] if call.event.agent is None else []
+        self._notices.end_turn()
+        self._wrote = self._ran_command = self._changed_in_turn = False
+        self._turn_began, self._continuations = self._seen, 0
+        return Answer(for_person="\n".join([*lines, *notices]))
+
+    # Looking
+
+    async def _look(self, call: Call, *, wait: bool) -> _Look:
+        event, came = call.event, self.author.came
+
+        def is_relevant(found: Finding) -> bool:
+            return found.born > came and found.severity <= call.config.severity
 
         outcome = await self.following.catch_up(
-            clients,
-            config,
-            reading=reading,
-            named=named,
-            wrote=wrote,
-            final=stop,
-            waited=waited,
-            is_news=is_news,
+            call.clients,
+            call.config,
+            reading=call.reading,
+            named=[*event.edited, *event.named],
+            wrote=event.may_write,
+            final=wait and event.moment is Moment.TURN_END,
+            wait=wait,
+            waited=call.waited,
+            is_news=lambda found: is_relevant(found) and not self.told.knows(found),
         )
-        return self._step(outcome, config, clients[-1].cwd, stop=stop)
+        look = _Look(changed=self._own_changes(event, outcome), unfinished=outcome.unfinished)
+        self._edited |= look.changed
+        self._changed_in_turn |= bool(look.changed) or (self._wrote and not outcome.seen)
+        self._notices.take(outcome, self._edited)
+        if event.moment in (Moment.STEP, Moment.TURN_END):
+            blamed = await self._blaming.of(filter(is_relevant, outcome.findings), self.following.projects)
+            for found, blame in blamed.items():
+                look.findings[blame].append(found)
+        return look
 
-    def _step(self, outcome: Outcome, config: Config, root: str, *, stop: bool) -> Step:
-        step = Step(changed=bool(outcome.changed), complete=outcome.complete)
-        fixed, remaining = self.told.review()
-        counted_too = stop or (step.changed and not self.told.has_open)
-        step.news = self.told.news(
-            outcome.findings, config.severity, outcome.changed, counted_too=counted_too
-        )
-        remaining -= self.told.counted_among(step.news)
-        if fixed or (remaining and step.changed and not outcome.unfinished):
-            parts = [f"{fixed} fixed"] * bool(fixed) + [f"{remaining or 'none'} still there"]
-            step.summary = f"pull2push: of the problems reported earlier, {', '.join(parts)}."
-        # A failure that has ended is news when it comes back.
-        failures = [
-            f"pull2push could not check {each}" for each in outcome.failures if each not in self._failures
-        ]
-        self._failures = set(outcome.failures)
-        gaps = {
-            report.relative(path, root): why for path, why in outcome.gaps.items() if why not in self._said
-        }
-        notes = [f"pull2push: {note}" for note in outcome.notes if note not in self._said]
-        notes += [f"pull2push did not check {sentence}" for sentence in coverage.sentences(gaps)]
-        step.notes = [report.plain(note)[:700] for note in dict.fromkeys(failures + notes)]
-        self._said = (self._said if len(self._said) < _MAX_SAID else set()) | {*outcome.notes, *gaps.values()}
-        if (step.changed or stop) and outcome.unfinished:
-            after = "run `pull2push check` for the rest" if stop else "results come with the next step"
-            step.notes.append(f"pull2push is still checking {outcome.unfinished}; {after}.")
-        return step
+    def _own_changes(self, event: Event, outcome: Outcome) -> set[str]:
+        projects, since = self.following.projects, self._seen
+        if outcome.seen and event.moment is not Moment.TOOL_START:
+            self.author.finish(outcome.seen)
+        # Of two edits at once, the step of the first has seen both changes.
+        for path in event.edited if event.moment is Moment.STEP else ():
+            moment = max((p.journal.own[path][1] for p in projects if path in p.journal.own), default=0)
+            if self._turn_began < moment <= self._seen:
+                self.author.claim(path, moment)
+                self._blaming.reconsider()
+                since = min(since, moment - 1)
+        self._seen = outcome.seen or self._seen
+        return self._blaming.changed(projects, since)
 
-    def text(self, step: Step, root: str) -> str:
-        """The step in words. What it names counts as told."""
-        lines = report.capped(step.news, root)
-        shown, rest = step.news[: len(lines)], step.news[len(lines) :]
-        self.told.tell(shown, rest)
-        head = [f"pull2push: {report.tally(step.news, 'new')} ({report.QUOTED}):"] if lines else []
-        tail = (
-            [f"... and {len(rest)} more in {report.files_of(rest)}; `pull2push check` lists all."]
-            if rest
-            else []
-        )
-        return "\n".join(filter(None, [*head, *lines, *tail, step.summary, *step.notes]))
+    # Words
+
+    def _foreign(self, look: _Look, root: str, *, for_person: bool = False) -> list[str]:
+        lines = []
+        for blame in (Blame.OTHER, Blame.GIT):
+            if errors := self.told.mention(found for found in look.findings[blame] if found.severity == 1):
+                lines.append(report.foreign(errors, blame, root, for_person=for_person))
+        return lines
+
+    def _report(
+        self, call: Call, head: str, findings: list[Finding], edited: Iterable[str], after: list[str]
+    ) -> str:
+        """What it names counts as told."""
+        ordered = report.by_cause(findings)
+        text, shown = report.within(call.event.limit, head, ordered, call.root, set(edited), after)
+        self.told.tell(ordered[:shown], ordered[shown:])
+        return text

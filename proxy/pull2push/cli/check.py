@@ -15,6 +15,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "paths", nargs="*", metavar="PATH", help="files or folders (default: what git calls changed)"
     )
+    parser.add_argument("--base", metavar="REV", help="only what is new since this git revision")
     parser.add_argument("--all", action="store_true", help="the whole project")
     parser.add_argument(
         "--severity", type=str.lower, choices=_SEVERITIES, help="the least severe kind to show"
@@ -35,6 +36,7 @@ def run(args: argparse.Namespace) -> int:
     request = {
         "paths": args.paths,
         "all": args.all,
+        "base": args.base,
         "watch": args.watch,
         "names": args.server,
         "output": args.output and os.path.realpath(args.output),
