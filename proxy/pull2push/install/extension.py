@@ -34,6 +34,10 @@ class ExtensionInstaller(Installer):
     def hook_words(self, command: list[str]) -> list[str]:
         return [*command, "hook", "--client", self.program]
 
+    def hook_line(self, command: list[str]) -> str:
+        """For bash or PowerShell. Gemini CLI and Copilot CLI would refuse all work once our Python is gone."""
+        return f"{launcher.shell_line(self.hook_words(command))}; exit 0"
+
     def mcp_server(self, command: list[str]) -> dict[str, Any]:
         env = {"PULL2PUSH_CLIENT": self.program}
         return {"command": command[0], "args": [*command[1:], "mcp"], "env": env}

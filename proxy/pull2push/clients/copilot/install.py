@@ -8,7 +8,6 @@ from typing import Any
 from pull2push.clients.copilot.events import ADAPTER
 from pull2push.config.write import replace
 from pull2push.home import UserError
-from pull2push.install import launcher
 from pull2push.install.extension import ExtensionInstaller
 from pull2push.install.installer import ANSWER_SECONDS, Wanted, encoded
 from pull2push.install.plan import Plan
@@ -28,10 +27,8 @@ class Copilot(ExtensionInstaller):
     settings_name, edits_settings = "mcp-config.json", True
 
     def files(self, command: list[str]) -> dict[str, bytes]:
-        # It refuses a tool call whose PreToolUse hook fails, as ours would once its Python is gone.
         shell = "powershell" if sys.platform == "win32" else "bash"
-        line = f"{launcher.shell_line(self.hook_words(command))}; exit 0"
-        handler = {"type": "command", shell: line, "timeoutSec": ANSWER_SECONDS}
+        handler = {"type": "command", shell: self.hook_line(command), "timeoutSec": ANSWER_SECONDS}
         return {"hooks/pull2push.json": encoded({"version": 1, "hooks": {e: [handler] for e in _EVENTS}})}
 
     def parse(self, text: str) -> dict[str, Any]:

@@ -2,7 +2,6 @@ from collections.abc import Iterator
 
 from pull2push import __version__
 from pull2push.clients.gemini.events import ADAPTER
-from pull2push.install import launcher
 from pull2push.install.extension import ExtensionInstaller, hook_table
 from pull2push.install.installer import ANSWER_SECONDS, encoded
 from pull2push.install.record import Home
@@ -20,7 +19,7 @@ class Gemini(ExtensionInstaller):
     adapter = ADAPTER
 
     def files(self, command: list[str]) -> dict[str, bytes]:
-        line = launcher.shell_line(self.hook_words(command))
+        line = self.hook_line(command)
         handler = {"name": "pull2push", "command": line, "timeout": ANSWER_SECONDS * 1000}
         servers = {"pull2push": self.mcp_server(command)}
         manifest = {"name": "pull2push", "version": __version__, "mcpServers": servers}

@@ -3,7 +3,6 @@ from collections.abc import Iterator
 
 from pull2push import __version__
 from pull2push.clients.qwen.events import ADAPTER
-from pull2push.install import launcher
 from pull2push.install.extension import ExtensionInstaller, hook_table
 from pull2push.install.installer import ANSWER_SECONDS, encoded
 from pull2push.install.record import Home
@@ -24,7 +23,7 @@ class Qwen(ExtensionInstaller):
     def files(self, command: list[str]) -> dict[str, bytes]:
         handler = {
             "name": "pull2push",
-            "command": launcher.shell_line(self.hook_words(command)),
+            "command": self.hook_line(command),
             "shell": "powershell" if sys.platform == "win32" else "bash",
             "timeout": ANSWER_SECONDS,
         }
