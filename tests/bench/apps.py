@@ -14,10 +14,14 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.bench.apps_overlays import GOODS, OVERLAYS, Move, Swap, spelled
+from tests.bench import apps_native, apps_overlays
+from tests.bench.apps_overlays import GOODS, Move, Swap, spelled
 from tests.support import apps
+from tests.support.apps_native import APPS as NATIVE_APPS
 from tests.support.world import World
 
+APPS = apps.APPS | NATIVE_APPS
+OVERLAYS = apps_overlays.OVERLAYS | apps_native.OVERLAYS
 _TOLD = re.compile(r"^(\S.*?):(\d+):\d+ error\b", re.MULTILINE)
 _GAP = re.compile(r".*(?:not checked|could not check|may be older).*")
 _BREAKING_SHARE = 0.7
@@ -59,7 +63,7 @@ class Session:
     """One agent's turns on an application. Each turn's edit also undoes the last one that broke it."""
 
     def __init__(self, world, name, seed):
-        self.world, self.app, self.overlay = world, apps.APPS[name], OVERLAYS[name]
+        self.world, self.app, self.overlay = world, APPS[name], OVERLAYS[name]
         self.chance = random.Random(f"{name} {seed}")
         self.texts = self.overlay.texts()
         # The checker has a copy of its own, so that what it generates and caches helps nobody else.

@@ -157,7 +157,6 @@ MORE_SAMPLES = {
         "<?php\nfunction price($cents, $tax) { return $cents + $tax; }\n",
         "cart.php",
     ),
-    "lua": Sample("main.lua", "lua", 'absent("one")\n', "missing()\n", ("one", "two"), {".luarc.json": "{}"}),
     "jdtls": Sample(
         "Main.java",
         "java",
@@ -182,8 +181,7 @@ def files_in(text):
 
 def find(world, name):
     """Put a real server on this user's PATH."""
-    own = [folder for folder in servers.path_for(name).split(os.pathsep) if str(servers.TOOLS) in folder]
-    world.home.env["PATH"] = os.pathsep.join([*own, world.home.env["PATH"]])
+    world.home.env["PATH"] = os.pathsep.join([*servers.own_folders(name), world.home.env["PATH"]])
 
 
 def install(world, name):

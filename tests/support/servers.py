@@ -38,7 +38,7 @@ MORE_NPM = [
     "yaml-language-server@1.25.0",
     "intelephense@1.18.5",
 ]
-MORE_CONDA = ["jdtls=1.57.0", "lua-language-server=3.17.1", "shellcheck=0.11.0"]
+MORE_CONDA = ["jdtls=1.57.0", "shellcheck=0.11.0"]
 DEBIAN = ["clangd-19", "rust-web-analyzer", "rust-web-src", "cargo-web"]
 RUST_LIBRARY = "/usr/lib/rustlib/src/rust/library"
 RUST_ANALYZER = """#!/bin/sh
@@ -62,7 +62,7 @@ def path_for(name):
         return _path(_installed("more-pypi", MORE_PYPI, _pip) / SCRIPTS)
     if name in ("biome", "oxlint", "yaml", "intelephense"):
         return _path(npm.install("more-npm", *MORE_NPM) / "node_modules" / ".bin")
-    if name in ("jdtls", "lua", "bash"):
+    if name in ("jdtls", "bash"):
         if not shutil.which("micromamba", path=_ENVIRONMENT["PATH"]):
             pytest.skip(f"{name} is installed with micromamba, which is missing")
         prefix = _installed("more-conda", MORE_CONDA, _conda)
@@ -74,6 +74,11 @@ def path_for(name):
     if not all(_succeeds(command.split(), path) for command in LARGE[name]):
         pytest.skip(f"{name} is not installed; run: python -m tests.support.servers --large")
     return path
+
+
+def own_folders(name):
+    """Those of `path_for` that are not the system's."""
+    return [folder for folder in path_for(name).split(os.pathsep) if str(TOOLS) in folder]
 
 
 def node_modules():

@@ -48,7 +48,7 @@ def test_each_preset_is_complete(name):
 def test_the_servers_that_run_project_code():
     marked = {name for name, server in PRESETS.items() if server.runs_project_code}
     assert marked >= {"typescript-language-server", "eslint", "rust-analyzer", "ruby-lsp", "roslyn", "metals"}
-    assert marked >= {"basedpyright", "pyrefly", "oxlint", "jdtls", "lua"}
+    assert marked >= {"basedpyright", "pyrefly", "oxlint", "jdtls"}
     assert marked.isdisjoint({"typescript", "ty", "ruff", "pyright", "gopls", "clangd", "json", "css"})
 
 

@@ -15,7 +15,10 @@ from pull2push.disk.tree import Tree
 from pull2push.disk.watchers import Watcher
 from pull2push.impact.parts import Part, Survey
 from pull2push.wire.messages import Json
+from pull2push.wire.uris import inside
 
+# The verdict finds the errors in the rest.
+_MAX_SIBLINGS = 3
 _VARIABLES = ("PATH", "PULL2PUSH_TSC", "VIRTUAL_ENV", "CONDA_PREFIX")
 
 
@@ -66,6 +69,12 @@ class Detected:
         """Whether this is a source file that the server's own files may use, as components use scripts."""
         is_foreign = server.crosses_files and not selects(server.files, self.root, path)
         return is_foreign and any(server.name in p.servers and p.holds(self.root, path) for p in self.parts)
+
+    def siblings(self, server: Server, path: str) -> list[Part]:
+        """The other parts that use this source file, and would have a process of this server to themselves."""
+        serving = (part for part in self.parts if server.name in part.servers and server.root_markers)
+        using = (part for part in serving if selects(part.inputs, self.root, path))
+        return [part for part in using if not inside(part.folder, path)][:_MAX_SIBLINGS]
 
     def admits(self, server: str, path: str, item: Json) -> bool:
         """Whether a server's diagnostic may be shown before a checker has confirmed it."""

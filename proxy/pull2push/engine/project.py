@@ -153,7 +153,10 @@ class Project:
                 served = detected.uses(server, path, navigation=navigation)
                 if served or detected.configures(server, path) or detected.reaches(server, path):
                     folder = os.path.dirname(path) if server.root_markers else ""
-                    by_folder[folder] = by_folder.get(folder) or self.backend(client, server, path)
+                    if folder not in by_folder:
+                        by_folder[folder] = self.backend(client, server, path)
+                        for part in detected.siblings(server, path) if served and not navigation else ():
+                            found.setdefault(self.backend(client, server, part.folder), [])
                     found.setdefault(by_folder[folder], []).extend([path] if served else [])
         return found
 

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import anyio.to_thread
@@ -16,7 +17,7 @@ from pull2push.home import UserError
 from pull2push.impact.checker import Run, Verdict, diagnostic
 from pull2push.languages.manifests import FolderChecker, failure, relocate
 from pull2push.transport.process import Output
-from pull2push.wire.messages import BAD_SHAPE
+from pull2push.wire.messages import BAD_SHAPE, Json
 from pull2push.wire.uris import inside
 
 UNBUILT = (
@@ -26,6 +27,8 @@ _OPTIONS = ("check", "--workspace", "--all-targets", "--keep-going", "--message-
 _LEVELS = {"error": 1, "warning": 2}
 # In a dep-info file, each file that was read has a rule of its own.
 _READ = re.compile(r"^([^#\n].*):$", re.MULTILINE)
+# All the files of one compilation have this in their paths.
+_UNIT = re.compile(r"\b[0-9a-f]{16}\b")
 
 
 @dataclass(frozen=True)
@@ -54,38 +57,51 @@ class Cargo(FolderChecker):
             raise failure(self.name, output, output.stderr) from None
 
     def _read(self, output: Output, run: Run, workspace: str, target: str) -> Verdict:
-        verdict = Verdict(encoding="utf-32")
+        verdict, built = Verdict(encoding="utf-32"), set[str]()
 
         def place(name: str) -> str:
             return files.real(os.path.join(workspace, name))
 
-        for line in output.stdout.split("\n"):
-            # A macro may print too.
-            message = (
-                json.loads(line).get("message") if line.startswith('{"reason":"compiler-message"') else None
+        # A macro may print too.
+        for event in (
+            json.loads(line) for line in output.stdout.split("\n") if line.startswith('{"reason":')
+        ):
+            built.update(
+                unit for name in event.get("filenames", ()) for unit in _UNIT.findall(name[len(target) :])
             )
-            spans = [span for span in message["spans"] if span["is_primary"]] if message else []
-            if spans and message and message["level"] in _LEVELS:
-                span = spans[0]
-                while span["expansion"] and not inside(run.root, place(span["file_name"])):
-                    span = span["expansion"]["span"]
-                text = "\n".join(filter(None, (message["message"], spans[0]["label"])))
-                code, level = (message["code"] or {}).get("code"), _LEVELS[message["level"]]
-                item = diagnostic(span["line_start"], span["column_start"], text, code, "rustc", level)
-                if inside(run.root, path := place(span["file_name"])):
-                    verdict.add(path, item)
+            if found := event.get("message") and _found(event["message"], place, run.root):
+                verdict.add(*found)
         has_errors = any(item["severity"] == 1 for items in verdict.diagnostics.values() for item in items)
         if output.code and not has_errors:
             raise failure(self.name, output, output.stderr)
-        for info in glob.glob(
-            os.path.join(glob.escape(target), "**", "deps", "*.d"), root_dir=target, recursive=True
-        ):
-            names = (name.replace("\\ ", " ") for name in _READ.findall(files.read(info) or ""))
-            verdict.checked.update(place(name) for name in names if not os.path.isabs(name))
+        sound, doubtful = set[str](), set[str]()
+        for info in glob.glob("**/*.d", root_dir=target, recursive=True):
+            names = (
+                name.replace("\\ ", " ")
+                for name in _READ.findall(files.read(os.path.join(target, info)) or "")
+            )
+            own = (place(name) for name in names if not os.path.isabs(name))
+            (doubtful if built.isdisjoint(_UNIT.findall(info)) else sound).update(own)
+        verdict.checked = sound
         if output.code:  # an error stops the later passes of its crate, and all of those that use it
-            sources = (path for path in self.own_files(run) if path.endswith(".rs"))
-            verdict.checked = verdict.hidden = verdict.checked | set(map(run.at, sources))
+            sources = {run.at(path) for path in self.own_files(run) if path.endswith(".rs")}
+            verdict.hidden = sources - (sound - doubtful)
+            verdict.checked |= sources
         return verdict
+
+
+def _found(message: Json, place: Callable[[str], str], root: str) -> tuple[str, Json] | None:
+    """An error in another crate's macro is placed where the project calls that."""
+    primary = span = next((span for span in message["spans"] if span["is_primary"]), None)
+    while span and not inside(root, place(span["file_name"])):
+        span = span["expansion"] and span["expansion"]["span"]
+    if not (primary and span and message["level"] in _LEVELS):
+        return None
+    text = "\n".join(filter(None, (message["message"], primary["label"])))
+    code, level = (message["code"] or {}).get("code"), _LEVELS[message["level"]]
+    return place(span["file_name"]), diagnostic(
+        span["line_start"], span["column_start"], text, code, "rustc", level
+    )
 
 
 def _linked(folder: str, links: str) -> str:
