@@ -82,7 +82,7 @@ def test_json(world):
     ("arguments", "env", "cause"),
     [
         (["missing.ts"], {}, "there is no file or folder"),
-        (["tool.py"], {}, "Add 'ty' to `enable`"),
+        (["tool.py"], {}, "Add a [servers.ty] table"),
         (["left out"], {}, "left out/a.ts: no tsconfig includes it"),
         (["empty"], {}, "the project includes no file there"),
         (["--server", "nope"], {}, "no server named 'nope'"),
@@ -119,7 +119,6 @@ def test_a_file_with_an_upper_case_extension_is_never_called_clean_unchecked(wor
     world.write({"A.TS": "missing;"})
     done = world.run("check", "A.TS")
     # The compiler takes it for source only on a disk that ignores case.
-    assert (done.returncode, "TS2304" in done.stdout) == (
-        1,
-        True,
-    ) or "A.TS: no tsconfig includes" in done.stderr
+    said = done.stdout + done.stderr
+    assert done.returncode == (1 if "TS2304" in said else 2)
+    assert "A.TS" in said

@@ -18,18 +18,21 @@ def test_check_runs_the_engine_in_its_own_process(world, hub):
     before = world.status()
     world.write({"price.ts": "export function price(cents: string) {}\n"})
     world.write(
-        {"tsconfig.json": '{"exclude": ["out"], "compilerOptions": {"baseUrl": "."}}', "out/a.ts": "b;"}
+        {"tsconfig.json": '{"exclude": ["out"], "compilerOptions": {"target": "es1"}}', "out/a.ts": "b;"}
     )
     world.git("add", "tsconfig.json", "out")
     world.git("commit", "-qm", "an old mistake")
+    scratch = world.folder / "scratch"
+    scratch.mkdir()
     steps = [
         codex.shell('touch "$HOME/probe" || echo read-only'),
-        codex.shell("pull2push check; echo exit $?"),
+        codex.shell(f"TMPDIR='{scratch}' pull2push check; echo exit $?"),
         codex.shell("pull2push check --all"),
     ]
     # The scratch home lies in the temporary folder, which the sandbox would leave writable.
     (world.home.codex / "config.toml").write_text(
         "[sandbox_workspace_write]\nexclude_slash_tmp = true\nexclude_tmpdir_env_var = true\n"
+        f"writable_roots = ['{scratch}']\n"
     )
     probe, checked, whole, doctor = codex.run(
         world.home, world.root, [*steps, codex.shell("pull2push doctor")]
@@ -39,7 +42,8 @@ def test_check_runs_the_engine_in_its_own_process(world, hub):
     assert "cart.ts:2:7 error TS2345" in checked
     assert "exit 1" in checked
     assert "tsconfig.json" not in checked
-    assert "tsconfig.json:1:42 error TS5102" in whole
+    assert "tsconfig.json:1:52 error TS6046" in whole  # with no folder to write to at all
+    assert not any(scratch.iterdir())
     assert "out/a.ts" not in checked + whole
     assert "outside the sandbox" in doctor
     assert world.git("status", "--porcelain") == " M price.ts\n"

@@ -83,6 +83,11 @@ CASES = {
         {"shared.json": "\n" + config(target="es1")},
         ["shared.json:2"],
     ),
+    "a file saved as UTF-16": (
+        {"wide.ts": OLD.replace("old", "first").encode("utf-16")},
+        {"wide.ts": (OLD.replace("old", "first") + OLD).encode("utf-16")},
+        ["wide.ts:2"],
+    ),
     "a file that a wider include takes in": (
         {"tsconfig.json": config(["src", "old.ts"]), "src/a.ts": "", "tools/b.ts": OLD},
         {"tsconfig.json": config(["src", "old.ts", "tools"])},
@@ -261,6 +266,25 @@ def test_a_removed_package_is_not_taken_for_an_old_error(world):
     shutil.rmtree(world.root / "node_modules/fees")
     end = agent.shell() + json.dumps(agent.send("Stop", stop_hook_active=False))
     assert "bill.ts:1" in end
+
+
+def test_what_a_generator_writes_deep_into_a_package_is_not_missed(world):
+    filler = {f"node_modules/a{n}/index.js": "" for n in range(400)}  # too many to be watched
+    client = "node_modules/client/made/index.d.ts"
+    files = {
+        "schema.txt": "",
+        client: "export const fee: 1;",
+        "bill.ts": 'import { fee } from "client/made";\nfee;',
+    }
+    world.typescript(filler | files | {".gitignore": "node_modules\n"}, git=True)
+    text = turn(world.agent().start(), {"schema.txt": "renamed", client: "export const charge: 1;"})
+    assert "bill.ts:1" in text
+
+
+def test_old_errors_stay_old_where_the_packages_lie_above_the_project(world):
+    world.write({"../node_modules/fees/index.d.ts": "export const fee: 1;"})
+    world.typescript({"old.ts": 'import { fee } from "fees";\nexport const old: string = fee;'}, git=True)
+    assert errors(turn(world.agent().start(), {"new.ts": "missing;"})) == ["new.ts:1"]
 
 
 @pytest.mark.parametrize("trusted", [True, False])

@@ -47,7 +47,7 @@ def test_a_later_update_follows_edits_and_deletions_and_keeps_what_was_built(pro
 
 def test_nothing_is_written_through_a_link(project):
     copy, _ = update(project, is_written=lambda path: path.endswith("env"))
-    mirror.write(str(copy), str(copy / "node_modules/dep/index.js"), "earlier")
+    mirror.write(str(copy), str(copy / "node_modules/dep/index.js"), b"earlier")
     mirror.remove(str(copy / "node_modules/dep"))
     assert (project / "node_modules/dep/index.js").read_text() == "node_modules/dep/index.js"
     assert not (copy / "env").exists()

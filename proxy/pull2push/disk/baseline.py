@@ -5,6 +5,7 @@ import os
 import zlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from pull2push.disk import files
 from pull2push.disk.git import changed_in_git, git, last_commits, name_in
@@ -18,11 +19,15 @@ MAX_KEPT = 8 * 1024 * 1024
 @dataclass
 class Earlier:
     # None is a file that did not exist.
-    texts: dict[str, str | None] = field(default_factory=dict)
+    contents: dict[str, bytes | None] = field(default_factory=dict)
     # Those whose text is that of the last commit, where a later one may have been in force.
     guessed: set[str] = field(default_factory=set)
-    # Whether some file's past is not known at all.
+    # Whether some file's past is not known at all, or is no text that a server can be given.
     unknown: bool = False
+
+    @cached_property
+    def texts(self) -> dict[str, str | None]:
+        return {path: files.text_of(content) for path, content in self.contents.items()}
 
     @property
     def exact(self) -> bool:
@@ -37,12 +42,12 @@ class Texts:
         self.lost: set[str] = set()
         self._size = 0
 
-    def keep(self, path: str, text: str | None = None) -> None:
-        """Keep this text, or else the file as it is now."""
+    def keep(self, path: str, content: bytes | None = None) -> None:
+        """Keep this content, or else the file as it is now."""
         if self._size >= MAX_KEPT:
             return self.lose(path)
-        text = files.read(path) if text is None else text
-        return self._put(path, None if text is None else zlib.compress(text.encode(errors="replace"), 1))
+        content = files.content(path) if content is None else content
+        return self._put(path, None if content is None else zlib.compress(content, 1))
 
     def update(self, later: "Texts") -> None:
         for path in later.lost:
@@ -61,9 +66,9 @@ class Texts:
         self._size -= len(self.packed.pop(path, None) or b"")
         self.lost.add(path)
 
-    def text(self, path: str) -> str | None:
+    def content(self, path: str) -> bytes | None:
         packed = self.packed[path]
-        return None if packed is None else zlib.decompress(packed).decode()
+        return None if packed is None else zlib.decompress(packed)
 
 
 class Baseline:
@@ -83,29 +88,29 @@ class Baseline:
         for path in paths:
             source = later if path in later.packed or path in later.lost else self.kept
             if path in source.packed:
-                result.texts[path] = source.text(path)
+                result.contents[path] = source.content(path)
             elif self.commit and "\n" not in path:
                 if path in source.lost or not self.covers(path):
                     result.guessed.add(path)
                 holders = (checkout for checkout in self._commits if inside(checkout, path))
                 by_checkout.setdefault(max(holders, key=len, default=self._root), []).append(path)
             elif path not in source.lost and self.covers(path):
-                result.texts[path] = None
+                result.contents[path] = None
         for checkout, rest in by_checkout.items():
-            result.texts |= self._committed(checkout, [path for path in rest if inside(checkout, path)])
-        result.unknown = len(result.texts) < len(paths)
+            result.contents |= self._committed(checkout, [path for path in rest if inside(checkout, path)])
+        is_binary = any(b"\0" in content for content in result.contents.values() if content)
+        result.unknown = is_binary or len(result.contents) < len(paths)
         return result
 
-    def _committed(self, checkout: str, paths: list[str]) -> dict[str, str | None]:
+    def _committed(self, checkout: str, paths: list[str]) -> dict[str, bytes | None]:
         asked = "".join(f"{self._commits[checkout]}:{name_in(checkout, path)}\n" for path in paths)
         output = git(checkout, self._env, "cat-file", "--batch", stdin=os.fsencode(asked))
-        texts: dict[str, str | None] = {}
+        contents: dict[str, bytes | None] = {}
         answers = io.BytesIO(output or b"")
         for path in paths if output else ():
             size = answers.readline().split()[-1]  # or "missing"
-            content = answers.read(int(size) + 1)[:-1] if size.isdigit() else None
-            texts[path] = None if content is None else content.decode("utf-8-sig", "replace")
-        return texts
+            contents[path] = answers.read(int(size) + 1)[:-1] if size.isdigit() else None
+        return contents
 
 
 def take(
@@ -117,14 +122,14 @@ def take(
     if dirty is None:
         baseline.commit = None
     own = list(tree.files(wanted) if dirty is None else filter(wanted, dirty))
-    for path in own:
+    for path in (*own, *filter(wanted, tree.file_links.copy())):  # of a link, git has only where it leads
         baseline.kept.keep(path)
     # Generated source, which git has no earlier text of. Build output can be large, so it gets less room.
     room = MAX_KEPT
     for path in tree.ignored_files(wanted):
-        if (room := room - len(text := files.read(path) or "")) < 0:
+        if (room := room - len(content := files.content(path) or b"")) < 0:
             break
-        baseline.kept.keep(path, text)
+        baseline.kept.keep(path, content)
     baseline.covers = wanted
     return baseline, [path for path in own if since is not None and _written_since(path, since)]
 

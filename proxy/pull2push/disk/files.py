@@ -9,14 +9,23 @@ MAX_FILE = 32 * 1024 * 1024
 
 
 def read(path: str) -> str | None:
-    """A file's text as compilers see it: no BOM, line ends as they are. None if missing or too large."""
+    """A file's text. None if missing or too large."""
+    return text_of(content(path))
+
+
+def content(path: str) -> bytes | None:
     try:
         if not os.path.isfile(path) or os.path.getsize(path) > MAX_FILE:
             return None
-        with open(path, encoding="utf-8-sig", errors="replace", newline="") as file:
+        with open(path, "rb") as file:
             return file.read()
     except (OSError, ValueError):
         return None
+
+
+def text_of(content: bytes | None) -> str | None:
+    """As compilers see it: no BOM, and line ends as they are."""
+    return None if content is None else content.decode("utf-8-sig", "replace")
 
 
 def real(path: str) -> str:

@@ -1,10 +1,15 @@
 """When each file of a project changed, since the project was first seen."""
 
+import os
+import time
 from collections import deque
+from collections.abc import Iterable
 
 from pull2push.core.order import tick
+from pull2push.disk import marks
 from pull2push.disk.changes import CREATED, Change, Changes
-from pull2push.disk.ignore import installed
+from pull2push.disk.ignore import PACKAGE_FOLDERS, installed, is_cache
+from pull2push.wire.uris import inside
 
 # Temporary files, and those of a dev server, come and go under ever new names.
 _MAX_OWN, _MAX_IGNORED = 200_000, 20_000
@@ -12,7 +17,7 @@ _MAX_OWN, _MAX_IGNORED = 200_000, 20_000
 
 class Journal:
     def __init__(self) -> None:
-        self.began = tick()
+        self.began, self._wall_time = tick(), time.time()
         # The last change to each of the project's own files with its moment, the latest last.
         self.own: dict[str, tuple[Change, int]] = {}
         # The same for ignored files and folders, installed packages among them.
@@ -23,7 +28,7 @@ class Journal:
 
     def restart(self) -> None:
         """What has changed so far is part of the first state."""
-        self.began = tick()
+        self.began, self._wall_time = tick(), time.time()
         for record in (self.own, self.ignored, self.created, self._log):
             record.clear()
 
@@ -51,6 +56,22 @@ class Journal:
                 break
             recent.append(path)
         return recent
+
+    def rewritten(self, paths: Iterable[str]) -> list[str]:
+        """Those that were written since, by their own dates: most of a package is not watched. Blocks.
+
+        A first install does not count, as it replaces nothing.
+        """
+        first = [path for path in self.created.copy() if os.path.basename(path) in PACKAGE_FOLDERS]
+        looks = ((path, marks.look(path)) for path in paths if path not in self.own)
+        recent = (path for path, sight in looks if sight and marks.written(sight.info) > self._wall_time)
+        return [path for path in recent if not any(inside(folder, path) for folder in first)]
+
+    def lost_a_package(self) -> bool:
+        """Blocks."""
+        packages = (p for p in self.ignored.copy() if installed(p) and not (p in self.created or is_cache(p)))
+        # npm renames a package to a hidden name before it removes it.
+        return any(not (os.path.basename(path).startswith(".") or os.path.lexists(path)) for path in packages)
 
     def between(self, since: int, until: int) -> list[tuple[int, str]]:
         """Every change to an own file or a package after `since` and up to `until`, the latest first."""

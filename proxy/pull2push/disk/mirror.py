@@ -71,13 +71,15 @@ def update(
     return wanted
 
 
-def write(copy: str, path: str, text: str) -> None:
-    """Give a file of the copy a text, unless it lies behind a link, where it is the project's own."""
-    if holds(copy, os.path.dirname(path)):
-        remove(path)
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path, "w", encoding="utf-8", newline="") as file:
-            file.write(text)
+def write(copy: str, path: str, content: bytes) -> bool:
+    """Give a file of the copy this content, unless it lies behind a link, where it is the project's own."""
+    if not holds(copy, os.path.dirname(path)):
+        return False
+    remove(path)
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "wb") as file:
+        file.write(content)
+    return True
 
 
 def holds(copy: str, path: str) -> bool:

@@ -9,7 +9,7 @@ from pull2push import languages
 from pull2push.backend.client import Client, selects
 from pull2push.config.load import Config, load
 from pull2push.config.server import Server
-from pull2push.disk.changes import CHANGED, Changes
+from pull2push.disk.changes import CREATED, Change, Changes
 from pull2push.disk.ignore import installed, is_cache
 from pull2push.disk.tree import Tree
 from pull2push.disk.watchers import Watcher
@@ -86,10 +86,17 @@ class Detected:
         for path, change in changes.items():
             if change.ignored and change.folder and installed(path) and not is_cache(path):
                 return True
-            is_new_kind = change.kind != CHANGED and os.path.splitext(path)[1] not in self.examples
-            if not change.ignored and (is_new_kind or selects(markers, self.root, path)):
+            if not change.ignored and (selects(markers, self.root, path) or self._is_stranger(path, change)):
                 return True
         return False
+
+    def _is_stranger(self, path: str, change: Change) -> bool:
+        """Whether this may be the first source file of a part. A writer's temporary file is not."""
+        suffix = os.path.splitext(path)[1]
+        if not (change.kind == CREATED or change.maybe_new) or not suffix[1:].isalpha() or self.holders(path):
+            return False
+        servers = self.config.servers.values()
+        return suffix not in self.examples or any(selects(each.files, self.root, path) for each in servers)
 
 
 def key(client: Client) -> object:

@@ -206,7 +206,7 @@ class Project:
             if path in taken.kept.packed or path in edited:
                 taken.kept.lose(path)
             if (earlier := edited.get(path)) is not None:
-                taken.kept.keep(path, earlier)
+                taken.kept.keep(path, earlier.encode(errors="replace"))
         self._note({path: state_of(path) for path in (*recent, *edited)})
         self.passes.verdicts.baseline = taken
         self._changed.fire()

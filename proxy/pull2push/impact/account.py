@@ -2,13 +2,13 @@
 
 import os
 
-from pull2push.config.roots import upward
+import anyio.to_thread
+
 from pull2push.core.findings import Finding, Source
 from pull2push.core.ledger import Ledger, Span
-from pull2push.disk.ignore import PACKAGE_FOLDERS, installed, is_cache
 from pull2push.disk.journal import Journal
 from pull2push.impact.judgement import Judged, Judgement
-from pull2push.wire.uris import inside
+from pull2push.impact.past import Past
 
 # More findings than these that may be older would bury the rest.
 _MAX_DOUBTFUL = 10
@@ -42,18 +42,22 @@ class Account:
             return False
         return not all(self._ledger.explains(self._whole, *item) for item in now.findings.items())
 
-    def take_past(self, now: Judged, before: Judged | None, unsure: set[str]) -> None:
-        """`unsure` are the files that the past may have had another text for."""
-        journal = self._journal
-        unsure = set(filter(self.judgement.bears_on, unsure))
+    async def take_past(self, now: Judged, before: Judged | None, past: Past) -> None:
+        journal, bears_on = self._journal, self.judgement.bears_on
+
+        def has_todays_files() -> bool:
+            """The copy has today's packages and large ignored folders, so what they broke looks old."""
+            read = filter(bears_on, (before and before.verdict.reads) or ())
+            return journal.lost_a_package() or not past.restored.issuperset(journal.rewritten(read))
+
+        self._past_may_differ = await anyio.to_thread.run_sync(has_todays_files)
         self._unseen = set(before.verdict.hidden) if before else set()
         # An own file may have been broken before the project was first seen.
-        if before is None or not unsure.isdisjoint(journal.own):
+        if before is None or any(path in journal.own and bears_on(path) for path in past.unsure):
             self._unseen |= now.verdict.checked - journal.created
         for path, found in before.findings.items() if before else ():
             is_hidden = before and path in before.verdict.hidden
             self._ledger.remember(self._early if is_hidden else self._whole, path, found)
-        self._past_may_differ = not unsure.isdisjoint(journal.ignored) or self._packages_changed(now)
 
     def enter(self, now: Judged) -> list[Finding]:
         """Returns the new findings that no server had."""
@@ -96,17 +100,3 @@ class Account:
                 f"it is not known which of {len(doubtful)} problems that {self.judgement.checker.name} "
                 "reports are older than this session; `pull2push check --all` lists them."
             )
-
-    def _packages_changed(self, now: Judged) -> bool:
-        """The copy of the past has today's packages, so what a change of them broke looks old."""
-        journal = self._journal
-        changed = [path for path in journal.ignored if installed(path) and not is_cache(path)]
-        # A first install breaks nothing. npm renames a package to a hidden name before it removes it.
-        first = [p for p in changed if p in journal.created and os.path.basename(p) in PACKAGE_FOLDERS]
-        changed = [p for p in changed if not any(inside(folder, p) for folder in first)]
-        changed = [path for path in changed if not os.path.basename(path).startswith(".")]
-        if now.verdict.reads is None or not changed or not all(map(os.path.lexists, changed)):
-            return bool(changed)
-        read = {step for folder in set(map(os.path.dirname, now.verdict.reads)) for step in upward(folder)}
-        packages = (path for path in changed if os.path.basename(path) not in PACKAGE_FOLDERS)
-        return any(os.path.realpath(path) in read or path in now.verdict.reads for path in packages)

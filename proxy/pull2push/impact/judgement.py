@@ -15,6 +15,7 @@ from pull2push.core.order import tick
 from pull2push.disk import files, marks, mirror
 from pull2push.disk.changes import CHANGED, DELETED, Change
 from pull2push.disk.ignore import installed, is_cache
+from pull2push.disk.journal import Journal
 from pull2push.impact import caches
 from pull2push.impact.checker import Checker, Run, Verdict
 from pull2push.impact.parts import Part
@@ -56,7 +57,7 @@ def _judged(verdict: Verdict, run: Run) -> Judged:
 
 
 class Judgement:
-    def __init__(self, part: Part, checker: Checker, template: Run) -> None:
+    def __init__(self, part: Part, checker: Checker, template: Run, journal: Journal) -> None:
         self.part, self.checker, self.template = part, checker, template
         self.root = template.project
         self.judged: Judged | None = None
@@ -74,10 +75,13 @@ class Judgement:
         # While its reads are not known: the changes that matter only if it reads those files.
         self._unsorted: dict[str, Change] = {}
         self._marks: dict[str, int | None] = {}
+        self._journal, self._to_probe = journal, False
+        for path, (change, moment) in (journal.own | journal.ignored).items():
+            self.note(path, change, moment, ())
 
     @property
     def stale(self) -> bool:
-        return self.began < max(self.required, self.changed) or bool(self._unsorted)
+        return self.began < max(self.required, self.changed) or bool(self._unsorted) or self._to_probe
 
     @property
     def touched(self) -> int:
@@ -160,10 +164,18 @@ class Judgement:
             run = replace(self.template, cache=cache, env=env)
             if self.began >= max(self.required, self.changed):
                 reads = await self.checker.reads(run)
-                if reads is not None and reads.isdisjoint(self._unsorted):
+                if reads is not None:
                     self._learn(reads)
-                    self._unsorted = {}
+                    await self._mark(reads, wall_time)
+                    rewritten = await anyio.to_thread.run_sync(self._journal.rewritten, self._marks)
+                    self._unsorted = {
+                        path: change for path, change in self._unsorted.items() if path in reads
+                    }
+                    self._unsorted |= dict.fromkeys(rewritten, Change(CHANGED))
+                if not self._unsorted:
+                    self._to_probe = False
                     return False
+            self._to_probe = False
             if self._unsorted:
                 self.changed, self._unsorted = max(self.changed, began), {}
             judged = await judge(self.checker, run)
@@ -176,7 +188,7 @@ class Judgement:
 
     def fail(self, cause: str, began: int) -> None:
         self.judged, self.failure, self.began = None, cause, began
-        self._unsorted = {}
+        self._unsorted, self._to_probe = {}, False
 
     def _learn(self, reads: set[str] | None) -> None:
         self._reads = reads
@@ -207,5 +219,8 @@ class Judgement:
 
         if self.failure:
             self.required = tick()
+        elif self._reads is None and self.judged is None:
+            # A generator whose input changed may have written into a package, where nothing is watched.
+            self._to_probe = bool(self._journal.own)
         elif not self.stale and await anyio.to_thread.run_sync(differs):
             self.required = self._regenerated = tick()

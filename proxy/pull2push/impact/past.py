@@ -26,6 +26,7 @@ class Past:
         self._caches = ""
         # The changed files whose earlier text is not known, or only as that of the last commit.
         self.unsure: set[str] = set()
+        self.restored: set[str] = set()
 
     async def rebuild(
         self,
@@ -48,13 +49,13 @@ class Past:
             absent = {path for path in (*changed, *ignored) if path in created}
             kept = [path for path in ignored if path in baseline.kept.packed]
             earlier = baseline.earlier([path for path in (*changed, *kept) if path not in absent], Texts())
-            absent |= {path for path, text in earlier.texts.items() if text is None}
+            absent |= {path for path, content in earlier.contents.items() if content is None}
             os.makedirs(copy)
             mirror.update(root, copy, run.files(), without=absent, is_written=is_generated)
-            for path, text in earlier.texts.items():
-                if text is not None:
-                    mirror.write(copy, copy + path[len(root) :], text)
-            self.unsure = ({*changed, *ignored} - absent - earlier.texts.keys()) | earlier.guessed
+            for path, content in earlier.contents.items():
+                if content is None or mirror.write(copy, copy + path[len(root) :], content):
+                    self.restored.add(path)
+            self.unsure = (set(changed) - absent - self.restored) | earlier.guessed
             self._caches, self._copy = folder, copy
 
         if not self._tried and (folder := await self._cleanup.enter_async_context(caches.passing())):

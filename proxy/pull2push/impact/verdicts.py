@@ -52,9 +52,7 @@ class Verdicts:
         for part in parts:
             if part.checker and part not in self.accounts:
                 template = Run(root, root, os.devnull, {}, trusted, lambda: list(self._disk.tree.files(bool)))
-                judgement = Judgement(part, part.checker, template)
-                for path, (change, moment) in (self._journal.own | self._journal.ignored).items():
-                    judgement.note(path, change, moment, ())
+                judgement = Judgement(part, part.checker, template, self._journal)
                 self.accounts[part] = Account(judgement, self._ledger, self._journal)
         accounts = [self.accounts[part] for part in parts if part.checker]
         for account in accounts:
@@ -163,4 +161,4 @@ class Verdicts:
         judgements = [each.judgement for each in self.accounts.values()]
         ignored = [p for p in journal.ignored if not installed(p) and any(j.bears_on(p) for j in judgements)]
         await past.rebuild(judgement.template, self.baseline, [*journal.own], {*journal.created}, ignored)
-        return account.take_past(now, await past.judged(judgement, env), past.unsure)
+        return await account.take_past(now, await past.judged(judgement, env), past)
