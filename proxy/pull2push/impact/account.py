@@ -46,7 +46,9 @@ class Account:
         journal, bears_on = self._journal, self.judgement.bears_on
 
         def has_todays_files() -> bool:
-            """The copy has today's packages and large ignored folders, so what they broke looks old."""
+            """What packages, large ignored folders and files with no known past broke looks old."""
+            if any(map(bears_on, past.unsure - past.restored)):
+                return True
             read = filter(bears_on, (before and before.verdict.reads) or ())
             return journal.lost_a_package() or not past.restored.issuperset(journal.rewritten(read))
 
@@ -90,13 +92,15 @@ class Account:
             self._past_may_differ = False
             present = (ledger.current(self._whole, path) for path in ledger.files(self._whole))
             doubtful += [found for each in present for found in each if not found.born]
-        for found in doubtful:
-            if len(doubtful) > _MAX_DOUBTFUL:
-                ledger.take_for_old(found)
-            elif not found.born:
-                ledger.doubt(found, span)
-        if len(doubtful) > _MAX_DOUBTFUL:
+        listed = doubtful
+        if len(listed) > _MAX_DOUBTFUL:
+            listed = [found for found in doubtful if found.path in self._journal.own][:_MAX_DOUBTFUL]
             self.note = (
                 f"it is not known which of {len(doubtful)} problems that {self.judgement.checker.name} "
                 "reports are older than this session; `pull2push check --all` lists them."
             )
+        for found in doubtful:
+            if found not in listed:
+                ledger.take_for_old(found)
+            elif not found.born:
+                ledger.doubt(found, span)
