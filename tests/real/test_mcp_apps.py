@@ -104,5 +104,7 @@ def test_a_rename_crosses_the_packages_of_a_workspace(stock):
     use = 'import { cents } from "@shop/money";\nexport const price = cents(1);\n'
     app = stock("pnpm", {"apps/web/src/price.ts": use})
     assert "Wrote 3 files" in app.rename("packages/money/src/index.ts", "cents", "toCents")
-    app.move("packages/money/src/index.ts", "packages/money/lib/money.ts")
+    # Its users know it by the package's name, and the manifests follow.
+    assert "Wrote 1 file" in app.move("packages/money/src/index.ts", "packages/money/src/money.ts")
+    assert "Wrote 2 files" in app.move("packages/money/src", "packages/money/lib")
     app.builds()

@@ -166,3 +166,41 @@ def test_the_first_answer_of_a_server_covers_unopened_files(world, connect, name
     assert f"{second}:2:1" in places(client.use("references", file=first, symbol="price"))
     assert "No new errors." in client.use("rename", symbol="price", new_name="cost", apply=True)
     assert (world.root / second).read_text() == files[second].replace("price", "cost")
+
+
+def test_python_needs_no_configuration(world, connect):
+    world.write(
+        {
+            "pyproject.toml": '[project]\nname = "shop"\nversion = "1"\n',
+            "shop/__init__.py": "",
+            "shop/fees.py": "def fee(n):\n    return n\n",
+            "shop/cart.py": "from shop.fees import fee\n\ntotal = fee(1)\n",
+            "tests/test_fees.py": 'from unittest import mock\n\nmock.patch("shop.fees.fee")\n',
+        }
+    )
+    world.commit()
+    client = connect()
+    assert places(client.use("definition", symbol="fee")) == ["shop/fees.py:1:5"]
+    answer = client.use("rename", file="shop/cart.py", symbol="fee", new_name="charge", apply=True)
+    assert "Wrote 2 files" in answer and "No new errors." in answer
+    assert places(answer) == ["tests/test_fees.py:3:23"]
+    assert "Python in .: checked by" in client.use("status")
+
+
+def test_go_needs_no_configuration_and_a_rename_crosses_modules(world, connect):
+    world.write(
+        {
+            "fees/go.mod": "module x.invalid/fees\n\ngo 1.22\n",
+            "fees/fees.go": "package fees\n\nfunc Fee() int { return 1 }\n",
+            "go.mod": "module x.invalid/shop\n\ngo 1.22\n\n"
+            "require x.invalid/fees v0.0.0\n\nreplace x.invalid/fees => ./fees\n",
+            "main.go": 'package main\n\nimport "x.invalid/fees"\n\nfunc main() { _ = fees.Fee() }\n',
+        }
+    )
+    world.commit()
+    client = connect(PATH=servers.path_for("gopls"))
+    assert "go_imports" in client.tools()
+    at = {"file": "fees/fees.go", "symbol": "Fee"}
+    assert client.use("references", **at).startswith("2 references:\nfees/fees.go:3:6")
+    answer = client.use("rename", **at, new_name="Charge", apply=True)
+    assert "Wrote 2 files" in answer and answer.endswith("No new errors.")

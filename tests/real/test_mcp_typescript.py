@@ -198,6 +198,20 @@ def test_a_module_that_is_augmented_moves_with_its_imports(world, connect):
     assert client.use("diagnostics", all=True).startswith("No problems")
 
 
+def test_a_configuration_follows_a_move_and_its_aliases_stay(world, connect):
+    options = OPTIONS | {"paths": {"@lib/*": ["./src/lib/*"]}}
+    config = json.dumps({"compilerOptions": options, "include": ["src/**/*"], "files": ["g.d.ts"]}, indent=2)
+    use = 'import { n } from "@lib/n";\nexport const m = n + G;\n'
+    files = {"src/lib/n.ts": "export const n = 1;\n", "src/use.ts": use, "g.d.ts": "declare const G: 1;\n"}
+    world.write({"tsconfig.json": f"// é\n{config}"} | files)
+    client = connect()
+    for old, new in (("src/lib", "src/base"), ("src", "app"), ("g.d.ts", "types/g.d.ts")):
+        assert "No new errors." in client.use("rename_file", file=old, new_path=new, apply=True)
+        config = config.replace(old, new)
+    assert (world.root / "tsconfig.json").read_text(encoding="utf-8") == f"// é\n{config}"
+    assert (world.root / "app/use.ts").read_text() == use
+
+
 def test_quick_fixes_organize_imports_and_format(world, client):
     path = world.root / "src/fix.ts"
     world.write(

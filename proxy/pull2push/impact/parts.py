@@ -46,12 +46,8 @@ class Part:
 
     def described(self, project: str) -> str:
         """One line, for a person."""
-        judges = [self.checker.name] if self.checker else []
-        how = (
-            f"checked by {' and '.join([*judges, *self.servers])}"
-            if judges or self.servers
-            else "not checked"
-        )
+        judges = ", ".join([*([self.checker.name] if self.checker else []), *self.servers])
+        how = f"checked by {judges}" if judges else "not checked"
         folder = os.path.relpath(self.folder, project).replace(os.sep, "/")
         gap = f"; {self.gap}" if self.gap and not self.checker else ""
         return f"{self.language} in {folder}: {how}; found by {self.reason}{gap}"

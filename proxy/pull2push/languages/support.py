@@ -42,6 +42,10 @@ class Tools:
         """Whether `relink` updates the uses of such a file, so that moving it needs no server."""
         return False
 
+    def misplaces(self, path: str) -> bool:
+        """Whether the server's edits of such a file for a move are wrong, and left to `relink`."""
+        return False
+
     async def before_move(self, backend: DiskBackend) -> None:
         """Make the server fit to be asked for the edits of a move."""
 

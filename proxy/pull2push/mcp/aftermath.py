@@ -31,7 +31,7 @@ async def since(call: Call, moment: int) -> list[str]:
     distinct = {
         (found.path, identity(found.item)): found for found in fresh if workspace.may_show(found.path)
     }
-    news = sorted(distinct.values(), key=lambda found: (found.severity, found.place))
+    news = report.by_cause(sorted(distinct.values(), key=lambda found: (found.severity, found.place)))
     lines = report.capped(news, workspace.base)
     if workspace.on_told:
         workspace.on_told(news[: len(lines)])
@@ -63,13 +63,16 @@ def _coverage(call: Call, outcome: Outcome) -> tuple[list[str], list[str]]:
         detected = project.detected(call.workspace.client)
         judgements = [account.judgement for account in project.accounts(detected)]
         for path in (path for path in outcome.changed if inside(project.root, path)):
-            names = [each.checker.name for each in judgements if each.judged and each.bears_on(path)]
-            names = names or [
-                each.name for each in detected.servers if detected.uses(each, path, navigation=False)
-            ]
-            judges |= dict.fromkeys(names)
-            if not names and path not in outcome.gaps and os.path.exists(path):
-                unread.append(call.workspace.shown(path))
+            judging = [each for each in judgements if each.judged and each.concerns(path)]
+            judges |= dict.fromkeys(each.checker.name for each in judging)
+            # A part's source that its checker leaves out may still have a server.
+            is_read = any(each.bears_on(path) or not each.part.holds(project.root, path) for each in judging)
+            if not is_read and path not in outcome.gaps and os.path.exists(path):
+                names = [
+                    each.name for each in detected.servers if detected.uses(each, path, navigation=False)
+                ]
+                judges |= dict.fromkeys(names)
+                unread += [] if names else [call.workspace.shown(path)]
     return list(judges), sorted(unread)
 
 

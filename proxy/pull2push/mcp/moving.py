@@ -44,7 +44,8 @@ async def rename_file(call: Call) -> str:
 
 async def update_importers(call: Call, backend: DiskBackend, patch: Patch) -> None:
     params = types.RenameFilesParams([types.FileRename(to_uri(old), to_uri(new)) for old, new in patch.moves])
-    patch.add_more(await call.ask(backend, WILL_RENAME, params))
+    edit = await call.ask(backend, WILL_RENAME, params)
+    patch.add_more(edit, but=languages.support_for(backend.server).tools().misplaces)
 
 
 async def _backends(call: Call, project: Project, moved: Sequence[str]) -> list[DiskBackend]:

@@ -102,10 +102,12 @@ class Patch:
             else:
                 self._create(self._path(change.uri), change.options or types.CreateFileOptions())
 
-    def add_more(self, edit: types.WorkspaceEdit | None) -> None:
+    def add_more(
+        self, edit: types.WorkspaceEdit | None, but: Callable[[str], bool] = lambda _: False
+    ) -> None:
         """Another answer to the same question. Its places are those of the texts on disk."""
         spares, edited = self.spares, set(self.edited)
-        self.spares = lambda path: path in edited or spares(path)
+        self.spares = lambda path: path in edited or spares(path) or but(path)
         try:
             self.add(edit)
         finally:

@@ -49,7 +49,7 @@ async def rename(call: Call) -> str:
         raise UserError(f"nothing was renamed: the server has no edits for {render.line(call, place.at)}")
     found = await uses.find(call, place)
     for use in found.missed:
-        if use.at.path not in patch.edited:
+        if use.at.path not in patch.edited and use.backend.capabilities.supports(types.TEXT_DOCUMENT_RENAME):
             await _rename_from(call, patch, place, use)
     doubtful = [*sorted(found.added), *found.possible]
     left = await anyio.to_thread.run_sync(
@@ -61,16 +61,22 @@ async def rename(call: Call) -> str:
 async def _rename_from(call: Call, patch: Patch, declaration: Place, use: Place) -> None:
     """Add the edits of a server that has found a further use, as it has that file's project loaded."""
     backend, home = use.backend, declaration.at
-    if backend.capabilities.supports(types.TEXT_DOCUMENT_RENAME):
-        backend.show(use.at.path)
-        can_open = os.path.splitext(home.path)[1].lower() in backend.server.language_ids
-        place = Place(backend, home) if can_open and backend.show(home.path) else use
-        params = place.params(types.RenameParams, new_name=call.given["new_name"])
+    can_open = os.path.splitext(home.path)[1].lower() in backend.server.language_ids
+    backend.show(use.at.path)
+    # Asked at the declaration, gopls sees only that module. Asked at a use, TypeScript makes an alias.
+    for place in [Place(backend, home), use] if can_open and backend.show(home.path) else [use]:
+        params, trial = (
+            place.params(types.RenameParams, new_name=call.given["new_name"]),
+            writing.new_patch(call),
+        )
         try:
-            edit = await call.ask(backend, types.TEXT_DOCUMENT_RENAME, params)
+            trial.add(edit := await call.ask(backend, types.TEXT_DOCUMENT_RENAME, params))
         except UserError:
-            return  # the use is named as one that is left
-        patch.add_more(edit)
+            continue  # the use is named as one that is left
+        if home.path in trial.edited:
+            patch.add_more(edit)
+        if use.at.path in patch.edited:
+            return
 
 
 async def _declaration(call: Call, place: Place) -> Place:

@@ -92,9 +92,9 @@ async def status(call: Call) -> str:
             state = backend.state.value + (", loading" if is_loading else "")
             state += f": {backend.failure}" if backend.failure and not process else ""
             version = (backend.capabilities.result.get("serverInfo") or {}).get("version") or ""
-            lines.append(
-                report.plain(f"{backend.server.name} {version[:40]} for {backend.launch.root}: {state}")
-            )
+            # gopls gives pages of JSON.
+            name = f"{backend.server.name} {version}" if len(version) <= 40 else backend.server.name
+            lines.append(report.plain(f"{name} for {backend.launch.root}: {state}"))
     return "\n".join(lines)
 
 

@@ -1,7 +1,7 @@
 """Which file a link leads to, before a move or after it.
 
-This knows relative names, the aliases of `tsconfig.json` and `package.json`, and addresses that start at
-a site's root. It does not know the names of packages, and claims only files that exist.
+This knows relative names, the aliases of `tsconfig.json` and `package.json`, the packages of a workspace,
+and addresses that start at a site's root. It claims only files that exist.
 """
 
 import os
@@ -12,10 +12,12 @@ from functools import cache
 from typing import Any
 
 from pull2push.config.roots import upward
+from pull2push.core.globs import matches
 from pull2push.core.settings import section
 from pull2push.disk import files
+from pull2push.disk.ignore import installed
 from pull2push.languages.typescript import tsconfig
-from pull2push.languages.typescript.links import MANIFEST, Kind, json_value
+from pull2push.languages.typescript.links import CONFIGS, MANIFEST, Kind, json_value
 from pull2push.wire.uris import inside
 
 # Each extension that a name may leave out, in the order in which they are tried, and what it compiles to.
@@ -81,7 +83,7 @@ class Layout:
     def __init__(self, move: tuple[str, str] | None = None, edited: Mapping[str, str] | None = None) -> None:
         self._move, self._edited = move, edited or {}
         self._json = cache(lambda path: json_value(self._text(path) or ""))
-        self._aliases = cache(self._read_aliases)
+        self._aliases, self._exports = cache(self._read_aliases), cache(self._read_exports)
 
     def resolve(self, user: str, name: str, kind: Kind) -> Target | None:
         folder = os.path.dirname(user)
@@ -94,17 +96,18 @@ class Layout:
         for start, base in starts:
             for path, style in _candidates(start, kind) if start else ():
                 # `new URL("./src", import.meta.url)` names a folder.
-                is_folder = kind is Kind.URL and base is None and os.path.isdir(self._present(path))
-                if is_folder or os.path.isfile(self._present(path)):
+                may_be_folder = kind in (Kind.URL, Kind.ENTRY) and base is None
+                if (os.path.exists if may_be_folder else os.path.isfile)(self._present(path)):
                     return Target(path, style, base)
         return None
 
     def bases(self, folder: str, name: str) -> list[Base]:
         """Those that a name of this sort may start from, in the order in which they are tried."""
         if not name.startswith("/"):
-            return self._aliases(folder)
-        package = self._package(folder)
-        return [Base("/", os.path.join(package, each, "")) for each in _SERVED_AT_ROOT] if package else []
+            package = "/".join(name.split("/")[: 2 if name.startswith("@") else 1])
+            return [*self._aliases(folder), *self._exports(folder, package)]
+        site = self._package(folder)
+        return [Base("/", os.path.join(site, each, "")) for each in _SERVED_AT_ROOT] if site else []
 
     def _present(self, path: str) -> str:
         """Where the file that will have this path is now. Empty if there will be none."""
@@ -134,25 +137,43 @@ class Layout:
             found += _mapped(section(self._json(os.path.join(package, MANIFEST)), "imports"), package)
         return sorted(dict.fromkeys(found), key=lambda base: (not base.exact, -len(base.prefix)))
 
+    def _read_exports(self, folder: str, package: str) -> list[Base]:
+        """For a package that is linked into `node_modules` from the workspace."""
+        links = (
+            os.path.join(each, "node_modules", package) for each in upward(self._present(folder) or folder)
+        )
+        home = next(map(os.path.realpath, filter(os.path.isdir, links)), None)
+        if home is None or installed(home):
+            return []
+        home = moved(home, *self._move) if self._move else home
+        manifest = self._json(os.path.join(home, MANIFEST))
+        mains = [section(manifest, key) for key in ("types", "module", "main")]
+        exports = section(manifest, "exports") or {".": [*mains, "."], "./*": "./*"}
+        if not (isinstance(exports, dict) and all(key.startswith(".") for key in exports)):
+            exports = {".": exports}
+        return list(_mapped({package + key[1:]: places for key, places in exports.items()}, home))
+
     def _configs(self, folder: str) -> list[str]:
         present = self._present(folder)
         names = sorted(os.listdir(present)) if os.path.isdir(present) and os.access(present, os.R_OK) else []
-        return [
-            os.path.join(folder, name)
-            for name in names
-            if name.startswith(("tsconfig", "jsconfig")) and name.endswith(".json")
-        ]
+        return [os.path.join(folder, name) for name in names if matches(CONFIGS, name)]
 
 
 def _mapped(table: Any, folder: str) -> Iterator[Base]:
     for pattern, places in table.items() if isinstance(table, dict) else ():
-        for place in places if isinstance(places, list) else [places]:
-            if not isinstance(place, str):
-                continue
-            if pattern.endswith("*") and place.endswith("*"):
-                yield Base(pattern[:-1], os.path.normpath(os.path.join(folder, place))[:-1])
+        for place in _strings(places):
+            if pattern.endswith("*") and "*" in place:
+                yield Base(pattern[:-1], os.path.normpath(os.path.join(folder, place)).rpartition("*")[0])
             elif "*" not in pattern:
                 yield Base(pattern, os.path.join(folder, place), exact=True)
+
+
+def _strings(value: Any) -> Iterator[str]:
+    """Those of a list of fallbacks, or of a table of conditions."""
+    if isinstance(value, str):
+        yield value
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _strings(item)
 
 
 def _candidates(path: str, kind: Kind) -> Iterator[tuple[str, Style]]:

@@ -1,4 +1,4 @@
-"""The places where scripts, style sheets, pages, components and `package.json` name other files."""
+"""The places where scripts, style sheets, pages, components and manifests name other files."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -10,6 +10,7 @@ from typing import Any
 
 from tree_sitter import Node
 
+from pull2push.core.globs import matches
 from pull2push.languages.typescript import syntax
 
 _SCRIPTS = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
@@ -17,6 +18,7 @@ _STYLES = (".css", ".scss", ".sass", ".less", ".pcss")
 _MARKUP = (".html", ".htm", ".vue", ".svelte", ".astro")
 SUFFIXES = (*_SCRIPTS, *_STYLES, *_MARKUP)
 MANIFEST = "package.json"
+CONFIGS = ("tsconfig*.json", "jsconfig*.json")
 
 # What bundlers, test runners and Angular resolve, and the compiler does not.
 _BEYOND_IMPORTS = r"""
@@ -38,7 +40,12 @@ _BEYOND_IMPORTS = r"""
     value: [(string) @entry (array (string) @entry)]
     (#any-of? @key "templateUrl" "styleUrl" "styleUrls"))
 """  # noqa: E501
-_ENTRY_POINTS = ("main", "module", "browser", "types", "typings", "bin", "exports", "imports")
+# The keys of a manifest or a configuration under which every string is a path.
+_PATH_KEYS = (
+    *("main", "module", "browser", "types", "typings", "bin", "exports", "imports"),
+    *("files", "include", "exclude", "extends", "references"),
+    *(f"compilerOptions.{key}" for key in ("paths", "baseUrl", "rootDir", "rootDirs", "typeRoots")),
+)
 
 
 class Kind(Enum):
@@ -48,7 +55,7 @@ class Kind(Enum):
     URL = auto()
     # A style sheet's import: relative also without `./`. Sass leaves out `_` and the extension.
     STYLE = auto()
-    # A plain path, as in a manifest: relative also without `./`.
+    # A plain path of a file or folder, as in a manifest: relative also without `./`.
     ENTRY = auto()
 
 
@@ -60,6 +67,10 @@ class Link:
     kind: Kind
 
 
+def is_manifest(path: str) -> bool:
+    return matches((MANIFEST, *CONFIGS), path)
+
+
 def links(path: str, text: str) -> list[Link]:
     """In the order of the text."""
     found: Iterable[Link] = ()
@@ -69,7 +80,7 @@ def links(path: str, text: str) -> list[Link]:
         found = _in_style(text)
     elif name.endswith(_MARKUP):
         found = _in_markup(name, text)
-    elif name.endswith(MANIFEST):
+    elif is_manifest(name):
         found = _in_manifest(text)
     return sorted(set(map(_fixed_part, found)), key=lambda link: link.start)
 
@@ -79,7 +90,7 @@ def _fixed_part(link: Link) -> Link:
     name = link.name.removeprefix("!")
     wild = [name.index(sign) for sign in ("*", "${", "{") if sign in name]
     folder = name[: name.rfind("/", 0, min(wild)) + 1] if wild else name
-    return Link(folder, link.start + len(link.name) - len(name), Kind.URL if wild else link.kind)
+    return Link(folder, link.start + len(link.name) - len(name), Kind.ENTRY if wild else link.kind)
 
 
 def json_value(text: str) -> Any:
@@ -113,17 +124,19 @@ def _pairs(node: Node) -> Iterator[tuple[Node, Node]]:
 
 
 def _in_manifest(text: str) -> Iterator[Link]:
-    def strings(node: Node) -> Iterator[Node]:
-        if node.type == "string":
+    def paths(node: Node, key: str) -> Iterator[Node]:
+        if node.type == "string" and key in _PATH_KEYS:
             yield node
-        for child in [item for _, item in _pairs(node)] if node.type == "object" else node.named_children:
-            yield from strings(child)
+        for name, item in _pairs(node):
+            inner = f"{key}.{syntax.text(name)[1:-1]}".removeprefix(".")
+            yield from paths(item, key if key in _PATH_KEYS else inner)
+        for item in node.named_children if node.type == "array" else ():
+            yield from paths(item, key)
 
     data = text.encode(errors="replace")
-    for key, item in (pair for top in _json_objects(text) for pair in _pairs(top)):
-        if (key.text or b"")[1:-1].decode() in _ENTRY_POINTS:
-            # The bracket in front shifts each place by one.
-            yield from (_link(data, n.start_byte, n.end_byte - 2, Kind.ENTRY) for n in strings(item))
+    for node in (each for top in _json_objects(text) for each in paths(top, "")):
+        # The bracket in front shifts each place by one.
+        yield _link(data, node.start_byte, node.end_byte - 2, Kind.ENTRY)
 
 
 def _in_script(path: str, text: str) -> Iterator[Link]:

@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote
 from pull2push.disk import files
 from pull2push.languages.support import Relink
 from pull2push.languages.typescript.layout import Layout, Style, Target, moved, spelled
-from pull2push.languages.typescript.links import MANIFEST, SUFFIXES, Kind, Link, links
+from pull2push.languages.typescript.links import SUFFIXES, Kind, Link, is_manifest, links
 from pull2push.wire.uris import inside
 
 # A bundler's `?raw`, or a fragment. At the start, `#` is an alias.
@@ -26,7 +26,7 @@ _ENDS_A_STRING = re.compile(r"""["'`\\\r\n]|\$\{""")
 def relink(old: str, new: str, paths: Sequence[str], edited: Mapping[str, str]) -> list[Relink]:
     # Manifests come first, as the aliases in them decide what the other files must say.
     move, texts = _Move(old, new, edited), dict(edited)
-    found = [each for path in paths if os.path.basename(path) == MANIFEST for each in move.relinks(path)]
+    found = [each for path in paths if is_manifest(path) for each in move.relinks(path)]
     for each in reversed(found):
         texts[each.path] = each.applied(texts.get(each.path) or files.read(each.path) or "")
     move = _Move(old, new, texts)
@@ -44,7 +44,7 @@ class _Move:
         text = files.read(path) or ""
         # Nearby, `./x` within a moved folder and `..` for an index name neither.
         is_near = inside(self._old, path) or inside(spelled(self._old, Style.FOLDER, Kind.MODULE), path)
-        if not (is_near or any(word in text for word in self._words)):
+        if not (is_near or path in self._edited or any(word in text for word in self._words)):
             return
         earlier = links(path, text)
         present = links(path, self._edited[path]) if path in self._edited else earlier
@@ -60,21 +60,25 @@ class _Move:
         if target is None:
             return link.name
         wanted = moved(target.path, self._old, self._new)
-        reached = self._after.resolve(user, _split(link)[0], link.kind)
-        # The server also knows the names of packages.
-        if reached.path == wanted if reached else link.name != was.name:
+
+        def reaches(name: str) -> bool:
+            reached = self._after.resolve(user, name, link.kind)
+            return reached is not None and reached.path == wanted
+
+        # A server does not know that a manifest follows the move, and gives up its names for relative ones.
+        if reaches(old_name):
+            return was.name
+        if reaches(_split(link)[0]) and link.name.startswith(".") == was.name.startswith("."):
             return link.name
-        for name in self._spellings(user, old_name, link.kind, target, wanted):
-            if (reached := self._after.resolve(user, name, link.kind)) and reached.path == wanted:
-                # An address that had a space or a bracket in it as it is needs no encoding.
-                if link.kind is Kind.URL and not _ENDS_A_URL.search(
-                    was.name.removesuffix(trailer).replace("%", "")
-                ):
-                    name = _ENDS_A_URL.sub(lambda found: quote(found[0]), name)
-                if not _ENDS_A_STRING.search(name):
-                    return name + trailer
+        for name in filter(reaches, self._spellings(user, old_name, link.kind, target, wanted)):
+            # An address that had a space or a bracket in it as it is needs no encoding.
+            is_raw = _ENDS_A_URL.search(was.name.removesuffix(trailer).replace("%", ""))
+            if link.kind is Kind.URL and not is_raw:
+                name = _ENDS_A_URL.sub(lambda found: quote(found[0]), name)
+            if not _ENDS_A_STRING.search(name):
+                return name + trailer
         # A broken import stops the move. Any other link is left to be named in the answer.
-        return None if link.kind is Kind.MODULE else link.name
+        return None if link.kind is Kind.MODULE and link.name == was.name else link.name
 
     def _spellings(self, user: str, name: str, kind: Kind, target: Target, wanted: str) -> Iterator[str]:
         """Names for `wanted` of the same sort as `name`, the most alike first."""

@@ -26,6 +26,10 @@ class _Native(_AnyServer):
     def relinks(self, path: str) -> bool:
         return path.lower().endswith((*links.SUFFIXES, ".json"))
 
+    def misplaces(self, path: str) -> bool:
+        # It puts the edits of a `tsconfig.json` at the start of the file.
+        return path.lower().endswith(".json")
+
     def relink(self, old: str, new: str, files: Sequence[str], edited: Mapping[str, str]) -> list[Relink]:
         return moves.relink(old, new, files, edited)
 
