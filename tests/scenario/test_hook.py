@@ -33,7 +33,7 @@ def test_a_late_answer_is_announced_and_comes_with_the_next_step(world, server, 
     pull = [message for message in process.received if message.get("method") == PULL][-1]
     process.answer(pull, answer(process, pull["params"]))
     assert "a.x:1:1 error: BAD" in wait_until(agent.shell)
-    assert agent.stop() == ""
+    assert agent.shell() == ""
 
 
 def test_a_failure_is_said_once_and_the_check_is_made_up_for(server, agent):
@@ -50,9 +50,7 @@ def test_a_failure_is_said_once_and_the_check_is_made_up_for(server, agent):
 def test_a_server_that_cannot_start_is_said_once(world):
     world.typescript({"a.ts": ""})
     agent = world.agent(PULL2PUSH_TSC="/no/such/tsc").start()
-    assert agent.shell({"a.ts": "b;"}).startswith(
-        "pull2push could not check with typescript: PULL2PUSH_TSC is"
-    )
+    assert agent.shell({"a.ts": "b;"}).startswith("pull2push could not check with tsc: PULL2PUSH_TSC is")
     for number in range(8):
         assert agent.shell({"a.ts": f"c{number};"}) == ""
 
@@ -69,9 +67,8 @@ def test_a_message_cannot_forge_a_line_or_a_tag(server, agent):
 def test_stop_continues_for_errors_only(server, agent):
     mild = [diagnostic("mild", severity=2)]
     server.handlers[PULL] = lambda p, params: {"items": mild * ("BAD" in server.text(p, params))}
-    agent.world.write({"a.x": "BAD"})
-    assert agent.stop() == ""
-    assert "1 new warning" in agent.shell()
+    assert "1 new warning" in agent.shell({"a.x": "BAD"})
+    assert agent.send("Stop") == {}
 
 
 def link(world, *, confirms=True):
@@ -89,16 +86,19 @@ def test_with_a_link_news_is_published_when_the_hook_asks(world, agent):
     assert client.all(PUBLISH) == []
     assert "BAD" not in agent.shell()
     assert client.history("a.x") == [["BAD new"]]
-    assert agent.shell() == agent.stop() == ""
+    assert agent.shell() == ""
+    assert "a.x:2:1 error: BAD new" in agent.stop()
     assert len(client.all(PUBLISH)) == 1
 
 
-@pytest.mark.parametrize("why", ["delegated", "over the cap", "unconfirmed", "shown before"])
+@pytest.mark.parametrize("why", ["delegated", "over the cap", "unconfirmed", "shown before", "namesake"])
 def test_text_takes_over_where_publishing_cannot_work(world, agent, why):
     client = link(world, confirms=why != "unconfirmed")
     if why == "shown before":
         assert agent.shell({"a.x": "BAD 0"}) == ""
         agent.shell({"a.x": "good"})
+    if why == "namesake":
+        world.write({"other/a.x": "good"})
     count = 11 if why == "over the cap" else 1
     speaker = world.agent(agent="helper") if why == "delegated" else agent
     assert speaker.shell({"a.x": "\n".join(f"BAD {n}" for n in range(count))}).count("error: BAD") == count

@@ -155,6 +155,19 @@ class Agent:
         self.world.write(files or {})
         return self.step(command="make")
 
+    def edit(self, name, text):
+        self.world.write({name: text})
+        return self.step("Write", file_path=str(self.world.root / name))
+
+    def run(self, action):
+        """A command that is announced before it runs."""
+        assert self.send("PreToolUse", tool_name="Bash", tool_input={"command": "make"}) == {}
+        action()
+        return self.step(command="make")
+
+    def prompt(self):
+        assert self.send("UserPromptSubmit") == {}
+
     def stop(self):
         return self.send("Stop", stop_hook_active=False).get("reason", "")
 

@@ -17,6 +17,7 @@ from pull2push.disk import files
 from pull2push.disk.changes import CHANGED, Change
 from pull2push.disk.ignore import installed
 from pull2push.engine.project import Project
+from pull2push.impact.account import Account
 
 # Other files know these by their folder's name.
 _NAMELESS = ("index", "__init__", "mod")
@@ -30,8 +31,16 @@ class _Span:
     project: Project
     since: int
     born: int
-    # For each pass that has the finding: whether the change of a file is anything to it.
-    readers: tuple[Callable[[str], bool], ...]
+    # The checkers and servers that have the finding.
+    accounts: tuple[Account, ...]
+    backends: tuple[Backend, ...]
+
+    def reads(self, path: str) -> bool:
+        return (
+            installed(path)
+            or any(account.judgement.may_be_changed_by(path) for account in self.accounts)
+            or any(file_events.cares(backend, path, Change(CHANGED)) for backend in self.backends)
+        )
 
 
 class Blaming:
@@ -69,7 +78,7 @@ class Blaming:
 
         @cache
         def suspects(span: _Span) -> Suspects:
-            read = (c for c in changes[span] if installed(c[1]) or any(reads(c[1]) for reads in span.readers))
+            read = ((moment, path) for moment, path in changes[span] if span.reads(path))
             return Suspects(read, author, everyone) or Suspects(changes[span], author, everyone)
 
         @lru_cache(maxsize=1)
@@ -90,21 +99,11 @@ def _spans(findings: Sequence[Finding], projects: Sequence[Project]) -> dict[Fin
     spans = {}
     for project in projects if findings else ():
         passes = project.passes
-        servers = {quick.source: partial(_is_read, quick.backend) for quick in passes.quick.values()}
-        for found in findings:
-            if found in passes.ledger.new:
-                accounts = (account for account in passes.verdicts.accounts.values() if account.holds(found))
-                checkers = (account.judgement.may_be_changed_by for account in accounts)
-                readers = (
-                    *checkers,
-                    *(reads for source, reads in servers.items() if source in found.sources),
-                )
-                spans[found] = _Span(project, found.since, found.born, readers)
+        for found in (found for found in findings if found in passes.ledger.new):
+            accounts = (account for account in passes.verdicts.accounts.values() if account.holds(found))
+            backends = (quick.backend for quick in passes.quick.values() if quick.source in found.sources)
+            spans[found] = _Span(project, found.since, found.born, (*accounts,), (*backends,))
     return spans
-
-
-def _is_read(backend: Backend, path: str) -> bool:
-    return file_events.cares(backend, path, Change(CHANGED))
 
 
 def _module_name(path: str) -> str:

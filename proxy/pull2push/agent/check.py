@@ -135,7 +135,7 @@ class _Check:
             await anyio.to_thread.run_sync(changed_in_git, root, env, revision) if baseline.commit else None
         )
         if changed is None:
-            if base:
+            if revision != "HEAD":  # before the first commit, everything is new
                 raise UserError(f"--base: git knows no commit {base!r} in {root}. Fetch it first.")
             self._result.notes.append(
                 "There is no git commit to compare with, so the whole project was checked."

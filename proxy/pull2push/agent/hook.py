@@ -13,6 +13,8 @@ from structlog.contextvars import bind_contextvars
 from pull2push.agent import events, publishing
 from pull2push.agent.caller import caller
 from pull2push.agent.events import Answer, Event, Moment
+from pull2push.agent.recall import Recall
+from pull2push.agent.restored import Restored
 from pull2push.agent.state import AgentState, Call
 from pull2push.backend.client import Client, selects
 from pull2push.config.load import load
@@ -104,19 +106,19 @@ class Hooks:
         if config.feedback == "none":
             return Answer()
         client.servers(config)  # so that a wrong name is said at once
-        longest = (
-            config.stop_budget_seconds if event.moment is Moment.TURN_END else config.cold_budget_seconds
-        )
-        await reply({"patience": max(longest, config.warm_budget_seconds)})
+        is_end = event.moment is Moment.TURN_END
+        longest = config.stop_budget_seconds if is_end else config.cold_budget_seconds
+        patience, arrived = max(longest, config.warm_budget_seconds), anyio.current_time()
+        await reply({"patience": patience})
         edited = {files.real(path): edits for path, edits in event.edited.items()}
         event = replace(event, edited=edited, named=[*map(files.real, event.named)])
         links = [link for link in self._engine.sessions if link.pid in (session.pid, client.pid)]
-        call = Call(event, root, config, [*(link.client for link in links), client])
-        arrived = anyio.current_time()
+        call = Call(
+            event, root, config, [*(link.client for link in links), client], arrived, arrived + patience
+        )
         # Codex runs the hooks of parallel calls at once, and each diagnostic must go to one of them.
         async with session.lock.setdefault(event.agent, anyio.Lock(fast_acquire=True)):
             bind_contextvars(agent=f"{event.session} {event.agent or 'main'}")
-            call.waited = anyio.current_time() - arrived
             agent = self._agent(session, event)
             self._follow(agent, session, call)
             if links and event.agent is None:
@@ -148,7 +150,10 @@ class Hooks:
         if agent is None:
             main = session.agents.get(None)
             came = session.heard.moment if _comes_after_work(event) else tick()
-            agent = AgentState(Author(came, main and main.author), self._authors)
+            recall = Recall(self._engine, event.session) if event.agent is None else None
+            agent = AgentState(
+                Author(came, main.author if main else None), self._authors, Restored(self._engine), recall
+            )
             if _comes_after_work(event) and event.agent is None:
                 agent.begin_command()  # its earlier steps went to a hub that has ended since
         session.agents[event.agent] = agent

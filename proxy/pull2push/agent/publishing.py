@@ -9,7 +9,7 @@ import anyio.to_thread
 
 from pull2push.agent import report
 from pull2push.core.findings import Finding
-from pull2push.engine.agent_session import AgentSession
+from pull2push.engine.shared import AgentLink
 from pull2push.engine.project import Project
 
 # Claude Code drops, without a word, the published diagnostics beyond these.
@@ -17,7 +17,7 @@ _PER_FILE, _PER_STEP = 10, 30
 
 
 async def publish(
-    link: AgentSession, projects: Sequence[Project], news: Sequence[Finding], edited: Collection[str]
+    link: AgentLink, projects: Sequence[Project], news: Sequence[Finding], edited: Collection[str]
 ) -> bool:
     """False if they must go as text. `edited` are the files whose source lines the agent has before it."""
     if not _fits(news) or await anyio.to_thread.run_sync(_has_namesakes, news, projects):

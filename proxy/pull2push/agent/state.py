@@ -1,13 +1,17 @@
 """One agent through its turns: which changes are its own, and what is said to whom at each event."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
+
+import anyio
 
 from pull2push.agent import report
 from pull2push.agent.blaming import Blaming
 from pull2push.agent.events import Answer, Event, Moment
 from pull2push.agent.following import Following, Outcome
 from pull2push.agent.notices import Notices
+from pull2push.agent.recall import Recall
+from pull2push.agent.restored import Restored
 from pull2push.backend.client import Client
 from pull2push.config.load import Config
 from pull2push.core.authorship import Author, Blame
@@ -26,9 +30,11 @@ class Call:
     root: str
     config: Config
     clients: Sequence[Client]
-    # The source files that it read, and how long the event has waited for another of the same agent.
+    # By anyio's clock: when it came, and when the client must have its answer.
+    arrived: float
+    deadline: float
+    # The source files that it read.
     reading: list[str] = field(default_factory=list)
-    waited: float = 0
     # See `publishing.publish`. None without an LSP link.
     publish: Callable[[Sequence[Finding], set[str]], Awaitable[bool]] | None = None
 
@@ -44,7 +50,15 @@ class _Look:
 
 
 class AgentState:
-    def __init__(self, author: Author, everyone: Callable[[], Sequence[Author]]) -> None:
+    def __init__(
+        self,
+        author: Author,
+        everyone: Callable[[], Sequence[Author]],
+        restored: Restored,
+        recall: Recall | None,
+    ) -> None:
+        """`recall` is None for a delegated agent, which ends with its session."""
+        self._restored, self._recall = restored, recall
         self.author, self.told = author, Told()
         self.following = Following(author.came)
         self._blaming, self._notices = Blaming(author, everyone), Notices()
@@ -62,9 +76,13 @@ class AgentState:
         if event.forgot:
             self.told.forget()
             self._notices.forget()
+            if self._recall:
+                self._recall.due = True
         match event.moment:
             case Moment.SESSION_START:
                 await self.following.begin(call.clients[-1], call.config)
+                if not self._wrote:  # a compaction can come in the middle of the work
+                    await self._restored.note(self.following.projects, call.clients[-1], (), 0, 0)
             case Moment.TURN_START:
                 self.author.interrupt()
                 await self._look(call, wait=False)
@@ -97,12 +115,22 @@ class AgentState:
         after += self._notices.after_step(call.root)
         if look.changed and look.unfinished:
             after.append(f"pull2push is still checking {look.unfinished}; results come with the next step.")
-        are_new = all(map(self.told.is_new, news))
+        recalled = await self._recalled(call, own)
+        are_new = not recalled and all(map(self.told.is_new, news))
         if news and are_new and call.publish and await call.publish(news, look.changed):
             self.told.tell(news, ())
             news = []
-        head = report.tally(news, "new") if are_new else f"{report.tally(news)} from your changes"
-        return Answer(self._report(call, head, news, look.changed, after))
+        head = report.tally(news, "new") if are_new else f"{report.tally(news + recalled)} from your changes"
+        return Answer(self._report(call, head, news, look.changed, after, recalled))
+
+    async def _recalled(self, call: Call, own: Sequence[Finding]) -> list[Finding]:
+        """The open errors of a resumed session that no ledger has as new."""
+        if self._recall and self._recall.due:
+            with anyio.CancelScope(deadline=call.deadline):
+                places = {found.place for found in own}
+                earlier = await self._recall.still_open(call.clients[-1], call.root)
+                return [found for found in earlier if found.place not in places]
+        return []
 
     def begin_command(self) -> None:
         self._wrote = self._ran_command = True
@@ -145,7 +173,8 @@ class AgentState:
     # Looking
 
     async def _look(self, call: Call, *, wait: bool) -> _Look:
-        event, came = call.event, self.author.came
+        event, came, since = call.event, self.author.came, self._seen
+        projects = self.following.projects
 
         def is_relevant(found: Finding) -> bool:
             return found.born > came and found.severity <= call.config.severity
@@ -158,18 +187,34 @@ class AgentState:
             wrote=event.may_write,
             final=wait and event.moment is Moment.TURN_END,
             wait=wait,
-            waited=call.waited,
+            waited=anyio.current_time() - call.arrived,
             is_news=lambda found: is_relevant(found) and not self.told.knows(found),
         )
         look = _Look(changed=self._own_changes(event, outcome), unfinished=outcome.unfinished)
         self._edited |= look.changed
         self._changed_in_turn |= bool(look.changed) or (self._wrote and not outcome.seen)
         self._notices.take(outcome, self._edited)
-        if event.moment in (Moment.STEP, Moment.TURN_END):
-            blamed = await self._blaming.of(filter(is_relevant, outcome.findings), self.following.projects)
-            for found, blame in blamed.items():
-                look.findings[blame].append(found)
+        by_commands = look.changed.difference(event.edited)
+        await self._restored.note(projects, call.clients[-1], by_commands, since, self._seen)
+        for found, blame in (await self._blaming.of(filter(is_relevant, outcome.findings), projects)).items():
+            look.findings[blame].append(found)
+        await self._set_aside_restored(look, call, wait=wait)
+        if self._recall and event.moment in (Moment.STEP, Moment.TURN_END):
+            await self._recall.keep(found for found in look.findings[Blame.OWN] if found.severity == 1)
         return look
+
+    async def _set_aside_restored(self, look: _Look, call: Call, *, wait: bool) -> None:
+        restored = self._restored
+        suspects = [found for found in look.findings[Blame.OWN] if not self.told.owes(found)]
+        if wait and any(restored.had(found) is None for found in suspects):
+            with anyio.CancelScope(deadline=call.deadline):
+                await restored.decide(suspects, call.clients[-1])
+        look.findings[Blame.GIT] = [found for found in suspects if restored.had(found)]
+        if undecided := [found for found in suspects if restored.had(found) is None]:
+            look.unfinished = look.unfinished or "which errors came with the files that git brought back"
+        aside = {*look.findings[Blame.GIT], *undecided}
+        look.findings[Blame.OWN] = [found for found in look.findings[Blame.OWN] if found not in aside]
+        self.told.owe(look.findings[Blame.OWN])
 
     def _own_changes(self, event: Event, outcome: Outcome) -> set[str]:
         projects, since = self.following.projects, self._seen
@@ -195,10 +240,17 @@ class AgentState:
         return lines
 
     def _report(
-        self, call: Call, head: str, findings: list[Finding], edited: Iterable[str], after: list[str]
+        self,
+        call: Call,
+        head: str,
+        findings: list[Finding],
+        edited: Collection[str],
+        after: list[str],
+        recalled: Sequence[Finding] = (),
     ) -> str:
-        """What it names counts as told."""
+        """What it names counts as told. No pass follows the `recalled` ones, so they would never be fixed."""
         ordered = report.by_cause(findings)
-        text, shown = report.within(call.event.limit, head, ordered, call.root, set(edited), after)
+        listed = [*ordered, *report.by_cause(recalled)]
+        text, shown = report.within(call.event.limit, head, listed, call.root, edited, after)
         self.told.tell(ordered[:shown], ordered[shown:])
         return text

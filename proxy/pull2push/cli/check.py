@@ -1,9 +1,9 @@
 import argparse
-import json
 import os
 import sys
 from typing import Any
 
+from pull2push.cli.formats import FORMATS
 from pull2push.home import UserError
 from pull2push.hub import relay
 
@@ -23,8 +23,19 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--server", action="append", default=[], metavar="NAME", help="check with this server"
     )
-    parser.add_argument(
-        "--json", action="store_true", help="print a summary and each file's diagnostics as JSON"
+    formats = parser.add_mutually_exclusive_group()
+    formats.add_argument(
+        "--format",
+        type=str.lower,
+        choices=("text", *FORMATS),
+        help="github: annotations for GitHub Actions; sarif: SARIF 2.1.0 (default: text)",
+    )
+    formats.add_argument(
+        "--json",
+        action="store_const",
+        const="json",
+        dest="format",
+        help="print a summary and each file's diagnostics as JSON",
     )
     parser.add_argument("--watch", action="store_true", help="check again after every change")
     parser.add_argument("--output", metavar="FILE", help="replace this file with the report, in one step")
@@ -33,6 +44,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.all and args.paths:
         raise UserError("give either --all or paths")
+    if args.base is not None and not args.base.strip():
+        raise UserError("--base is empty: give a commit, a branch or a tag")
     request = {
         "paths": args.paths,
         "all": args.all,
@@ -68,25 +81,27 @@ def _progress(text: str) -> None:
 
 
 def _show(reply: dict[str, Any], args: argparse.Namespace) -> None:
-    result = reply["result"]
-    text = (
-        json.dumps(result, indent=2) + "\n" if args.json else "".join(f"{line}\n" for line in reply["lines"])
-    )
+    result, render = reply["result"], FORMATS.get(args.format)
     failures = [f"could not check: {failure}" for failure in result["failures"]]
+    # An empty file would read as clean.
+    lines = reply["lines"] + (failures if args.output else [])
+    text = render(result) if render else "".join(f"{line}\n" for line in lines)
     if args.output:
         from pull2push.config.write import replace
 
-        # An empty file would read as clean.
-        text += "" if args.json else "".join(f"{failure}\n" for failure in failures)
         try:
             replace(args.output, text.encode(errors="replace"))
         except OSError as error:
             raise UserError(f"could not write {args.output}: {error.strerror}") from None
     else:
         print(text, end="", flush=True)
-    if args.output or not args.json:
-        checked = result["summary"]["files_checked"]
-        verdict = reply["tally"] or ("nothing found" if failures else "no problems")
-        shown = failures[:20] + [f"... and {len(failures) - 20} more"] * (len(failures) > 20)
-        total = f"{verdict} in {checked} checked file{'' if checked == 1 else 's'}"
-        print(*result["notes"], *shown, total, sep="\n", file=sys.stderr, flush=True)
+    if args.format == "json" and not args.output:
+        return
+    checked = result["summary"]["files_checked"]
+    verdict = reply["tally"] or ("nothing found" if failures else "no problems")
+    since = f" since {args.base}" if args.base else ""
+    total = f"{verdict}{since} in {checked} checked file{'' if checked == 1 else 's'}"
+    shown = failures[:20] + [f"... and {len(failures) - 20} more"] * (len(failures) > 20)
+    # GitHub reads commands from stderr too, and these quote the project.
+    remarks = [] if args.format == "github" else [*result["notes"], *shown]
+    print(*remarks, total, sep="\n", file=sys.stderr, flush=True)

@@ -1,10 +1,11 @@
 """Whose change it was, and whose change caused a finding."""
 
 import math
-from bisect import bisect_left, insort
+from bisect import bisect_right, insort
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from operator import attrgetter
 
 
 class Blame(Enum):
@@ -27,9 +28,12 @@ class _Stretch:
     end: float = math.inf
 
 
+_end = attrgetter("end")
+
+
 def _overlaps(stretches: Sequence[_Stretch], since: int, until: int) -> bool:
     """The stretches are in the order of their ends."""
-    first = bisect_left(stretches, since + 1, key=lambda stretch: stretch.end)
+    first = bisect_right(stretches, since, key=_end)
     return first < len(stretches) and stretches[first].start < until
 
 
@@ -50,7 +54,7 @@ class Author:
 
     def claim(self, path: str, moment: int) -> None:
         """A change that was seen before the edit tool that made it reported back."""
-        insort(self._edits.setdefault(path, []), _Stretch(moment - 1, moment), key=lambda each: each.end)
+        insort(self._edits.setdefault(path, []), _Stretch(moment - 1, moment), key=_end)
 
     def finish(self, moment: int) -> None:
         """All that its tools wrote has been seen by now."""

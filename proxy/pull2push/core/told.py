@@ -29,6 +29,8 @@ class Told:
         # Its errors that have made a turn continue, and those that the person has been told it left.
         self._raised: set[Finding] = set()
         self._left: set[Finding] = set()
+        # Its errors that have not, by what stays the same when one goes and comes back.
+        self._owed: set[object] = set()
 
     def review(self) -> Review:
         """Since the last review."""
@@ -79,10 +81,18 @@ class Told:
         self._mentioned.update(fresh)
         return fresh
 
+    def owe(self, own: Iterable[Finding]) -> None:
+        self._owed.update(_likeness(found) for found in own if found not in self._raised)
+
+    def owes(self, found: Finding) -> bool:
+        """Whether it caused such an error before, and has not answered for it. A stash does not end that."""
+        return _likeness(found) in self._owed
+
     def raise_once(self, errors: Iterable[Finding]) -> list[Finding]:
         """Those that have not made a turn continue. From now on they have."""
         fresh = _except(errors, self._raised)
         self._raised.update(fresh)
+        self._owed.difference_update(map(_likeness, fresh))
         return fresh
 
     def leave(self, errors: Iterable[Finding]) -> list[Finding]:
@@ -91,6 +101,10 @@ class Told:
         is_news = not self._left.issuperset(distinct)
         self._left.update(distinct)
         return distinct if is_news else []
+
+
+def _likeness(found: Finding) -> object:
+    return found.path, found.kind, found.line
 
 
 def _except(candidates: Iterable[Finding], known: set[Finding]) -> list[Finding]:

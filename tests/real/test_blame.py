@@ -1,0 +1,111 @@
+"""Authorship under git, and the size of reports, on the real TypeScript 7."""
+
+import re
+
+import pytest
+
+PRICE = "export const price = (cents: number) => cents;\n"
+STRICTER = PRICE.replace("number", "string")
+CALLER = 'import { price } from "./price";\nexport const total = price(1);\n'
+BROKEN = "export const wrong: number = 'text';\n"
+large = pytest.mark.large
+
+
+@pytest.fixture(autouse=True)
+def project(world):
+    world.typescript({"price.ts": PRICE, "notes.ts": "export {};\n"}, git=True)
+
+
+def branch(world, files):
+    world.git("checkout", "-qb", "other")
+    world.write(files)
+    world.commit()
+    world.git("checkout", "-q", "main")
+
+
+def blamed(text):
+    return sorted(set(re.findall(r"^(\S+):\d+:\d+ error", text, re.MULTILINE)))
+
+
+def git_step(agent, *words):
+    return agent.run(lambda: agent.world.git(*words))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("checkout", "-q", "other"),
+        pytest.param(("merge", "-q", "--no-ff", "-m", "merge", "other"), marks=large),
+        pytest.param(("reset", "-q", "--hard", "other"), marks=large),
+        pytest.param(("checkout", "other", "--", "old.ts"), marks=large),
+    ],
+    ids=["switch", "merge", "reset", "one file"],
+)
+def test_what_a_commit_already_had_is_not_the_agents(world, words):
+    branch(world, {"old.ts": BROKEN})
+    agent = world.agent().start()
+    said = "pull2push: the commit or stash that git brought back already had 1 error (at old.ts:1:14)."
+    assert git_step(agent, *words) == said
+    assert agent.send("Stop") == {}
+
+
+@large
+@pytest.mark.parametrize("committed", [True, False], ids=["merge", "uncommitted edit"])
+def test_what_only_the_combination_breaks_is_the_agents(world, committed):
+    branch(world, {"cart.ts": CALLER, "old.ts": BROKEN})
+    agent = world.agent().start()
+    assert agent.edit("price.ts", STRICTER) == ""
+    if committed:
+        git_step(agent, "commit", "-qam", "stricter")
+    words = ("merge", "-q", "-m", "merge", "other") if committed else ("checkout", "-q", "other")
+    assert blamed(git_step(agent, *words)) == blamed(agent.stop()) == ["cart.ts"]
+
+
+def test_committing_an_error_does_not_make_it_old(world):
+    def edit_and_commit():
+        world.write({"new.ts": BROKEN})
+        world.commit()
+
+    agent = world.agent().start()
+    assert blamed(agent.run(edit_and_commit)) == blamed(agent.stop()) == ["new.ts"]
+
+
+@large
+def test_a_stash_brings_back_the_persons_errors_as_old_and_the_agents_as_its_own(world):
+    world.write({"notes.ts": BROKEN, "untracked.ts": BROKEN})
+    agent = world.agent().start()
+    assert blamed(agent.edit("price.ts", PRICE + BROKEN)) == ["price.ts"]
+    assert "1 fixed" in git_step(agent, "stash", "-u")
+    said = git_step(agent, "stash", "pop")
+    assert "already had 2 errors" in said
+    assert blamed(said) == blamed(agent.stop()) == ["price.ts"]
+
+
+@large
+def test_changes_of_two_authors_that_are_checked_together_are_told_apart(world):
+    world.write({"cart.ts": CALLER, "tax.ts": PRICE, "bill.ts": CALLER.replace("./price", "./tax")})
+    agent = world.agent().start()
+    world.write({"tax.ts": STRICTER})
+    said = agent.edit("price.ts", STRICTER)
+    assert "not yours, caused 1 error (at bill.ts:2:28)" in said
+    assert blamed(said) == blamed(agent.stop()) == ["cart.ts"]
+
+
+@large
+def test_one_signature_and_ten_callers_cost_at_most_1400_characters(world):
+    callers = {
+        f"src/orders/caller{n}.ts": f'import {{ price }} from "../../price";\n'
+        f"export const total{n} = (count: number) => price(count * {n});\n"
+        for n in range(10)
+    }
+    world.write(callers)
+    agent = world.agent().start()
+    said = [agent.edit("price.ts", "export const price = (cents: number, unit: string) => cents + unit;\n")]
+    assert blamed(said[0]) == list(callers)
+    assert said[0].count("Expected 2 arguments") == 1
+    assert all(text.splitlines()[1] in said[0] for text in callers.values())
+    said += [agent.edit(name, text.replace(");\n", ', "EUR");\n')) for name, text in callers.items()]
+    assert said[-1] == "pull2push: 1 fixed, none still there."
+    assert agent.send("Stop") == {}
+    print(len(said[0]), len("".join(said)))
+    assert len("".join(said)) <= 1400
