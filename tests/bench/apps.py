@@ -23,7 +23,7 @@ from tests.support.world import World
 APPS = apps.APPS | NATIVE_APPS
 OVERLAYS = apps_overlays.OVERLAYS | apps_native.OVERLAYS
 _TOLD = re.compile(r"^(\S.*?):(\d+):\d+ error\b", re.MULTILINE)
-_GAP = re.compile(r".*(?:not checked|could not check|may be older).*")
+_GAP = re.compile(r".*(?:not check|may be older|withdraws).*")
 _BREAKING_SHARE = 0.7
 _MOST_STOPS = 5
 

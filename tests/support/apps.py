@@ -195,6 +195,12 @@ def _astro(app, folder):
     app.run("astro sync", folder)
 
 
+def _vize(app, folder):
+    """Only the packages for Vue through a content mapper."""
+    write(folder, {".gitignore": "node_modules\n", "package.json": {"private": True}})
+    app.run(f"{_INSTALL} vize@0.915.0 vue@3.5.49 typescript@7.1.2", folder)
+
+
 def _workspace(app, folder):
     """An application from create-vite, and two libraries that it uses by their sources."""
     options = {"strict": True, "noEmit": True, "target": "es2023", "module": "preserve", "skipLibCheck": True}
@@ -282,6 +288,7 @@ APPS = {
             build="npm run build",
             error=_PRETTY + r" (?P<code>\w+)",
         ),
+        App("vize", _vize, check="tsc --runExternalCode --pretty false", build=""),
         App(
             "pnpm",
             _workspace,

@@ -9,7 +9,6 @@ import anyio.to_thread
 from pull2push.backend import file_events
 from pull2push.backend.dialect import Dialect
 from pull2push.backend.disk_backend import DiskBackend, Outcome
-from pull2push.disk import files
 from pull2push.disk.baseline import Earlier
 from pull2push.disk.changes import DELETED, Change, Changes
 from pull2push.impact.analyzer import Analyzer, ServerAnalyzer
@@ -27,19 +26,33 @@ _LISTED = re.compile(r"\bexport\s+(?:type\s+)?\{([^}]*)\}")
 _TAKEN_WHOLE = re.compile(r"\bexport\s+(?:default|\*)")
 
 
-# The files that a framework joins to one by convention, given all that there are.
-Companions = Callable[[str, Sequence[str]], Iterable[str]]
+class ComponentDialect(Dialect):
+    def companions(self, path: str, candidates: Sequence[str]) -> Iterable[str]:
+        """The files that the framework joins to this one by convention."""
+        return ()
+
+    def changed_names(self, path: str, earlier: str | None, text: str | None) -> set[str]:
+        """Exported names pass unchanged through aliases, index files and automatic imports."""
+        folder, stem = os.path.split(os.path.splitext(path)[0])
+        is_script = path.endswith(SCRIPTS)
+        # Nothing imports a route, and what a component imports seldom shows to its users.
+        if stem.startswith("+") or (earlier == text and not is_script):
+            return set()
+        both = f"{text}\n{earlier}"
+        names = {*_DECLARED.findall(both), *re.findall(r"[\w$]+", " ".join(_LISTED.findall(both)))}
+        if not is_script or text is None or earlier is None or _TAKEN_WHOLE.search(both):
+            names.add(os.path.basename(folder) if stem == "index" else stem)
+        return names - {"as", "type", "default"}
 
 
 class ComponentSupport(Support):
-    def __init__(self, dialect: Dialect, companions: Companions = lambda path, candidates: ()) -> None:
-        super().__init__(dialect)
-        self._companions = companions
+    dialect: ComponentDialect
 
     async def analyzer(self, backend: DiskBackend, earlier: Callable[[], Awaitable[Earlier]]) -> Analyzer:
         async def ask(paths: Sequence[str], texts: Mapping[str, str | None] | None) -> dict[str, Outcome]:
             """tsserver takes a template for a loose file until it has been asked about the component."""
-            first = (each for path in paths if path.endswith(".html") for each in self._companions(path, ()))
+            templates = (path for path in paths if path.endswith(".html"))
+            first = (each for path in templates for each in self.dialect.companions(path, ()))
             outcomes = await backend.diagnose([*dict.fromkeys([*first, *paths])], texts)
             return {path: outcomes[path] for path in paths}
 
@@ -50,59 +63,31 @@ class ComponentSupport(Support):
 
         reports = ServerReports(backend, ask)
         return ServerAnalyzer(
-            reports, _Users(reports, earlier, self._companions), Rewinder(reports, earlier, lasts)
+            reports, _Users(reports, earlier, self.dialect), Rewinder(reports, earlier, lasts)
         )
 
 
 class _Users(Dependents):
-    """Goes by exported names, as those pass unchanged through aliases, index files and automatic imports."""
+    """The way to a component also leads through the scripts that its server is not given."""
 
     def __init__(
-        self, reports: ServerReports, earlier: Callable[[], Awaitable[Earlier]], companions: Companions
+        self, reports: ServerReports, earlier: Callable[[], Awaitable[Earlier]], dialect: ComponentDialect
     ) -> None:
-        super().__init__(reports, takes_all=False)
-        self._earlier, self._companions = earlier, companions
+        super().__init__(reports, earlier, takes_all=False)
+        self._dialect = dialect
 
     async def _naming(self, changes: Changes) -> list[str]:
         backend, earlier = self._backend, await self._earlier()
 
         def is_source(path: str) -> bool:
-            is_read = path.endswith(SCRIPTS) or file_events.serves(backend, path)
-            return is_read and inside(backend.launch.project, path)
+            return path.endswith(SCRIPTS) or file_events.serves(backend, path)
 
-        changed = {
-            path: earlier.texts.get(path) for path in changes if is_source(path) and not changes[path].ignored
-        }
-        sources = list(backend.disk.tree.files(is_source))
-        reached = await anyio.to_thread.run_sync(self._reached, changed, sources)
-        return [p for p in reached if file_events.serves(backend, p) and inside(backend.launch.root, p)]
+        def reached() -> list[str]:
+            sources = list(backend.disk.tree.files(lambda p: inside(backend.launch.root, p) and is_source(p)))
+            users = self._mentioning(changed, earlier.texts, sources)
+            joined = (each for path in (*changed, *users) for each in self._dialect.companions(path, sources))
+            return [path for path in dict.fromkeys([*joined, *users]) if file_events.serves(backend, path)]
 
-    def _reached(self, changed: Mapping[str, str | None], sources: Sequence[str]) -> list[str]:
-        """The users of the changed files, then those of the scripts among them."""
-        texts = {path: files.read(path) or "" for path in sources}
-        found: dict[str, None] = {}
-        wave = list(changed)[:MAX_DEPENDENTS]
-        for _ in range(2):
-            signs = set[str]()
-            for path in wave:
-                signs |= _signs(path, texts.get(path), changed.get(path, texts.get(path)))
-            mention = re.compile(rf"(?:{'|'.join(map(re.escape, signs))})(?![\w$])")
-            users = [path for path, text in texts.items() if signs and mention.search(text)][:MAX_DEPENDENTS]
-            for path in (*wave, *users):
-                found |= dict.fromkeys([path, *self._companions(path, sources)])
-            wave = [path for path in users if path.endswith(SCRIPTS) and path not in wave]
-        return list(found)
-
-
-def _signs(path: str, text: str | None, earlier: str | None) -> set[str]:
-    """What the users of a file have in their text."""
-    folder, stem = os.path.split(os.path.splitext(path)[0])
-    if stem.startswith("+"):  # nothing imports a route
-        return set()
-    both = f"{text}\n{earlier}"
-    names = {*_DECLARED.findall(both), *re.findall(r"[\w$]+", " ".join(_LISTED.findall(both)))}
-    if not path.endswith(SCRIPTS):
-        names.add(stem if stem[:1].isupper() else f"/{os.path.basename(path)}")
-    elif text is None or earlier is None or _TAKEN_WHOLE.search(both):
-        names.add(f"/{os.path.basename(folder) if stem == 'index' else stem}")
-    return names - {"as", "type", "default"}
+        changed = [path for path, change in changes.items() if is_source(path) and not change.ignored]
+        del changed[MAX_DEPENDENTS:]
+        return await anyio.to_thread.run_sync(reached) if changed else []

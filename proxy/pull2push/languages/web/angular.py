@@ -100,11 +100,10 @@ class _Dialect(Plugin):
     async def diagnose(self, process: ServerProcess, document: Document, settings: Any) -> list[Json]:
         return [_coded(item) for item in await super().diagnose(process, document, settings)]
 
+    def companions(self, path: str, candidates: Sequence[str]) -> Iterable[str]:
+        """A component and its template, as they are usually named."""
+        stem = os.path.splitext(path)[0]
+        return filter(os.path.isfile, (f"{stem}.ts", f"{stem}.html"))
 
-def _companions(path: str, candidates: Sequence[str]) -> Iterable[str]:
-    """A component and its template, as they are usually named."""
-    stem = os.path.splitext(path)[0]
-    return filter(os.path.isfile, (f"{stem}.ts", f"{stem}.html"))
 
-
-SUPPORT = ComponentSupport(_Dialect(), _companions)
+SUPPORT = ComponentSupport(_Dialect())

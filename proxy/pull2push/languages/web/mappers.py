@@ -11,7 +11,7 @@ from pull2push.impact.parts import Part, Survey
 from pull2push.languages.typescript.compiler import Compiler
 from pull2push.languages.typescript.server import NativeDialect
 from pull2push.languages.typescript.tsconfig import Tsconfig
-from pull2push.languages.web.analyzer import ComponentSupport
+from pull2push.languages.web.analyzer import ComponentDialect, ComponentSupport
 from pull2push.languages.web.compilers import with_compiler
 from pull2push.languages.web.framework import Wrapped
 
@@ -47,7 +47,7 @@ class _Mapping(Compiler):
         return *await super().command(run), "--runExternalCode"
 
 
-class _Dialect(NativeDialect):
+class _Dialect(NativeDialect, ComponentDialect):
     runs_anywhere = False
 
     def resolve(

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from pull2push.backend import private
-from pull2push.backend.dialect import Dialect
 from pull2push.backend.server_process import ServerProcess
 from pull2push.config import launch
 from pull2push.config.presets import PRESETS
@@ -13,12 +12,13 @@ from pull2push.config.server import Server
 from pull2push.core.settings import merged
 from pull2push.home import UserError
 from pull2push.languages.typescript.tsserver import TsserverDialect
+from pull2push.languages.web.analyzer import ComponentDialect
 from pull2push.languages.web.packages import installed
 
 _TSSERVER = "typescript-language-server@6.1.0"
 
 
-class PrivateCopy(Dialect):
+class PrivateCopy(ComponentDialect):
     preset = ""
 
     def packages(self, root: str) -> tuple[str, ...]:

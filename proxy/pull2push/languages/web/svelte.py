@@ -140,15 +140,14 @@ class _Dialect(PrivateCopy):
     def packages(self, root: str) -> tuple[str, ...]:
         return "svelte-language-server@0.18.8", typescript_for(root, (5, 9))
 
+    def companions(self, path: str, candidates: Sequence[str]) -> Iterable[str]:
+        """A page gets its data from the script beside it, and from the layouts above it."""
+        folder, name = os.path.split(path)
+        if name.endswith(".svelte") or not name.startswith(("+page", "+layout")):
+            return ()
+        if name.startswith("+page"):
+            return filter(os.path.isfile, [os.path.join(folder, "+page.svelte")])
+        return [each for each in candidates if inside(folder, each) and f"{os.sep}+" in each]
 
-def _companions(path: str, candidates: Sequence[str]) -> Iterable[str]:
-    """A page gets its data from the script beside it, and from the layouts above it."""
-    folder, name = os.path.split(path)
-    if name.endswith(".svelte") or not name.startswith(("+page", "+layout")):
-        return ()
-    if name.startswith("+page"):
-        return filter(os.path.isfile, [os.path.join(folder, "+page.svelte")])
-    return [each for each in candidates if inside(folder, each) and f"{os.sep}+" in each]
 
-
-SUPPORT = ComponentSupport(_Dialect(), _companions)
+SUPPORT = ComponentSupport(_Dialect())
