@@ -106,3 +106,11 @@ def test_typescript_reads_components_through_the_projects_content_mapper(world):
     for told in turn(agent, files):
         assert errors(told) == ["Card.vue:4"]
     assert_a_server_answered(world, "typescript-mapped")
+
+
+def test_a_deleted_next_page_is_no_error_in_the_generated_list_of_routes(world):
+    agent = start(world, "next", {})
+    assert "page.js" in (world.root / ".next/types/validator.ts").read_text()
+    assert errors(turn(agent, {"src/app/page.tsx": None, "src/n.ts": "export let n: 1 = 2;\n"})[1]) == [
+        "src/n.ts:1"
+    ]

@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import anyio.to_thread
@@ -127,9 +127,7 @@ class Tsc(Checker):
         verdict.checked = {config, *(path for path in own if not path.startswith(left_out))}
         verdict.reads = listed | {config}
         if not json.loads(self.options).get("checkJs"):
-            name = os.path.relpath(config, run.root).replace(os.sep, "/")
-            cause = f"only its syntax was checked. Set `checkJs` in {name}."
-            verdict.unchecked = {path: cause for path in verdict.checked if _is_unchecked_javascript(path)}
+            verdict.unchecked = syntax_only(verdict.checked, os.path.relpath(config, run.root))
         return verdict
 
     def admits(self, path: str, item: Json) -> bool:
@@ -137,6 +135,12 @@ class Tsc(Checker):
         if older.is_older(version) and path.endswith(_JAVASCRIPT):
             return item.get("code") in older.SYNTAX
         return older.admits(version, json.loads(self.options), item)
+
+
+def syntax_only(paths: Iterable[str], config: str) -> dict[str, str]:
+    """`Verdict.unchecked` for a project without `checkJs`."""
+    cause = f"only its syntax was checked. Set `checkJs` in {config.replace(os.sep, '/')}."
+    return dict.fromkeys(filter(_is_unchecked_javascript, paths), cause)
 
 
 def _is_unchecked_javascript(path: str) -> bool:

@@ -20,8 +20,8 @@ from pull2push.impact.parts import Part, Survey
 from pull2push.languages.manifests import failure
 from pull2push.languages.typescript.tsconfig import Tsconfig
 from pull2push.languages.web import packages
-from pull2push.languages.web.analyzer import SCRIPTS, ComponentSupport
-from pull2push.languages.web.framework import QUIET, Framework, forget_generated, included
+from pull2push.languages.web.analyzer import ComponentSupport
+from pull2push.languages.web.framework import QUIET, Framework, clean_verdict
 from pull2push.languages.web.servers import PrivateCopy, typescript_for
 from pull2push.transport.process import Output
 from pull2push.wire.messages import BAD_SHAPE, Json, RpcError
@@ -36,7 +36,7 @@ FRAMEWORK = Framework(
     server="astro-ls",
     marks=(".astro", "astro:", ".vue", ".svelte"),
 )
-_ISLANDS = ("*.vue", "*.svelte")
+_ISLANDS = (".vue", ".svelte")
 # It has no format for machines. Its colours, which it never leaves out, tell a heading from quoted code.
 _FINDING = re.compile(
     r"^\x1b\[96m(?P<path>.+?)\x1b\[0m:\x1b\[93m(?P<line>\d+)\x1b\[0m:\x1b\[93m(?P<column>\d+)\x1b\[0m - "
@@ -51,7 +51,8 @@ def adapt(survey: Survey, part: Part, tsconfig: Tsconfig) -> Part:
     adapted = FRAMEWORK.part(
         survey, part, lambda program: AstroCheck(program, tsconfig.path), ".astro/types.d.ts"
     )
-    return replace(adapted, sources=(*adapted.sources, *_ISLANDS), inputs=(*part.inputs, "astro.config.*"))
+    sources = (*adapted.sources, *(f"*{suffix}" for suffix in _ISLANDS))
+    return replace(adapted, sources=sources, inputs=(*part.inputs, "astro.config.*"))
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,6 @@ class AstroCheck(Checker):
 
     async def run(self, run: Run) -> Verdict:
         folder = os.path.dirname(self.tsconfig)
-        generated = os.path.join(folder, ".astro"), os.path.join(folder, "node_modules", ".astro")
-        await anyio.to_thread.run_sync(forget_generated, run, *generated)
         options = ["--tsconfig", os.path.basename(self.tsconfig), "--minimumSeverity", "warning"]
         output = await run.execute([self.program, "check", *options], run.at(folder), QUIET)
         return await anyio.to_thread.run_sync(self._verdict, run, output)
@@ -74,7 +73,7 @@ class AstroCheck(Checker):
         found, totals = list(_FINDING.finditer(output.stdout)), _TOTAL.findall(output.stdout)
         if totals[-1:] != [str(sum(each["kind"] == "error" for each in found))]:
             raise failure(self.name, output)
-        verdict = Verdict(checked=included(run, self.tsconfig, (*SCRIPTS, ".astro")))
+        verdict = clean_verdict(run, self.tsconfig, (".astro", *_ISLANDS))
         for each in found:
             code = int(each["code"]) if (each["code"] or "").isdecimal() else each["code"]
             place, severity = (int(each["line"]), int(each["column"])), 1 if each["kind"] == "error" else 2
@@ -83,7 +82,7 @@ class AstroCheck(Checker):
         cause = (
             "astro check leaves out other frameworks' components. Check them with vue-tsc or svelte-check."
         )
-        verdict.unchecked = dict.fromkeys(included(run, self.tsconfig, (".vue", ".svelte")), cause)
+        verdict.unchecked |= {path: cause for path in verdict.checked if path.endswith(_ISLANDS)}
         return verdict
 
     def admits(self, path: str, item: Json) -> bool:

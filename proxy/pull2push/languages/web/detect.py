@@ -11,6 +11,7 @@ from pull2push.languages.typescript.tsconfig import Tsconfig
 from pull2push.languages.web import angular, astro, mappers, packages, svelte, vue
 from pull2push.languages.web.compilers import joined, projects
 from pull2push.languages.web.framework import Scoped, Wrapped
+from pull2push.languages.web.nextjs import NextTsc
 from pull2push.wire.uris import inside
 
 MARKERS = typescript.MARKERS
@@ -41,13 +42,15 @@ def _adapted(survey: Survey, part: Part, configs: dict[str, Tsconfig]) -> Iterat
             rest.append(project)
     if projects(part) and not rest:
         return
-    part = replace(part, checker=joined(rest)) if rest else part
-    if mapped := [
-        suffix for each in rest for suffix in mappers.suffixes(configs[each.config], each.compiler)
-    ]:
+    if len(rest) < len(projects(part)):
+        part = replace(part, checker=joined(rest))
+    mapped = [suffix for each in rest for suffix in mappers.suffixes(configs[each.config], each.compiler)]
+    if mapped:
         yield mappers.adapt(survey, part, mapped)
     elif any(vue.FRAMEWORK.is_used(survey, configs[each.config]) for each in rest):
         yield vue.adapt(survey, part)
+    elif part.checker and "next" in packages.declared(part.folder):
+        yield replace(part, checker=NextTsc(part.checker))
     else:
         yield part
 

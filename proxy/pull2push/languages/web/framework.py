@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 
 import anyio.to_thread
 
-from pull2push.disk import files, mirror
+from pull2push.disk import files
 from pull2push.impact.checker import Checker, Run, Verdict
 from pull2push.impact.parts import Part, Survey
+from pull2push.languages.typescript.tsc import syntax_only
 from pull2push.languages.typescript.tsconfig import Tsconfig, read
 from pull2push.languages.web import packages
+from pull2push.languages.web.analyzer import SCRIPTS
 from pull2push.wire.messages import Json
 
 QUIET = {"NO_COLOR": "1", "ASTRO_TELEMETRY_DISABLED": "1", "NUXT_TELEMETRY_DISABLED": "1"}
@@ -34,6 +36,9 @@ class Framework:
 
     def is_used(self, survey: Survey, tsconfig: Tsconfig) -> bool:
         """Whether the project has components, among its files or beside the scripts that it includes."""
+        is_main = os.path.basename(tsconfig.path) in ("tsconfig.json", "jsconfig.json")
+        if is_main and self.needs[0] in packages.declared(tsconfig.folder):
+            return True  # its components may all be another package's
         components = survey.files(f"*{self.suffix}", below=tsconfig.folder)
         has_any = any(tsconfig.includes(path) or tsconfig.includes(f"{path}.ts") for path in components)
         return has_any and packages.wanted(self.package, tsconfig.folder, survey.root)
@@ -130,14 +135,11 @@ def is_plain(path: str, item: Json, marks: Sequence[str]) -> bool:
     return item.get("code") not in _FROM_ANY and not any(mark in text for mark in marks)
 
 
-def included(run: Run, tsconfig: str, suffixes: tuple[str, ...]) -> set[str]:
-    """The files that a checker which lists none has judged. Blocks."""
+def clean_verdict(run: Run, tsconfig: str, suffixes: tuple[str, ...]) -> Verdict:
+    """With the files that a checker which lists none has judged. Blocks."""
     project = read(tsconfig)
-    paths = (path for path in run.files() if path.endswith(suffixes) and project.includes(path))
-    return set(filter(os.path.exists, map(run.at, paths)))
-
-
-def forget_generated(run: Run, *folders: str) -> None:
-    """A copy must not keep today's generated files, nor write through a link into the project."""
-    for folder in map(run.at, folders) if run.root != run.project else ():
-        mirror.remove(folder)
+    paths = (path for path in run.files() if path.endswith((*SCRIPTS, *suffixes)) and project.includes(path))
+    verdict = Verdict(checked=set(filter(os.path.exists, map(run.at, paths))))
+    if not project.options.get("checkJs"):
+        verdict.unchecked = syntax_only(verdict.checked, os.path.relpath(tsconfig, run.project))
+    return verdict

@@ -11,14 +11,14 @@ from itertools import pairwise
 import anyio.to_thread
 
 from pull2push.config.roots import upward
-from pull2push.disk import files
+from pull2push.disk import files, mirror
 from pull2push.impact.checker import Checker, Run, Verdict
 from pull2push.impact.parts import Part, Survey
 from pull2push.languages.manifests import failure
 from pull2push.languages.typescript.tsconfig import Tsconfig
 from pull2push.languages.web import packages
 from pull2push.languages.web.analyzer import SCRIPTS, ComponentSupport
-from pull2push.languages.web.framework import QUIET, Framework, forget_generated, included, is_plain
+from pull2push.languages.web.framework import QUIET, Framework, clean_verdict, is_plain
 from pull2push.languages.web.servers import PrivateCopy, typescript_for
 from pull2push.transport.process import Output
 from pull2push.wire.messages import Json
@@ -85,7 +85,8 @@ class SvelteCheck(Checker):
     async def run(self, run: Run) -> Verdict:
         folder, name = os.path.split(self.tsconfig)
         if self.kit:
-            await anyio.to_thread.run_sync(forget_generated, run, os.path.join(folder, ".svelte-kit"))
+            if run.root != run.project:  # it goes by the files' times, which a copy does not keep
+                await anyio.to_thread.run_sync(mirror.remove, os.path.join(run.at(folder), ".svelte-kit"))
             if (output := await run.execute([self.kit, "sync"], run.at(folder), QUIET)).code:
                 raise failure("svelte-kit sync", output)
         command = [*self.command, "--tsconfig", name, "--output", "machine-verbose"]
@@ -98,7 +99,7 @@ class SvelteCheck(Checker):
         records = [record for time, _, record in lines if time.isdecimal()]
         if not any(record.startswith("COMPLETED ") for record in records):
             raise failure(self.name, output)
-        verdict = Verdict(checked=included(run, self.tsconfig, (*SCRIPTS, ".svelte")))
+        verdict = clean_verdict(run, self.tsconfig, (".svelte",))
         for found in (json.loads(record) for record in records if record.startswith("{")):
             item = {key: found[key] for key in ("message", "code", "source") if key in found}
             item["range"] = {"start": found["start"], "end": found["end"]}
