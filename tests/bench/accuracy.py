@@ -1,6 +1,6 @@
 """Compares what the hook reports with the new errors of `tsc`, over seeded mutations.
 
-python -m tests.bench.accuracy [PROJECT...] [--count 60] [--seed 1] [--older]
+python -m tests.bench.accuracy [PROJECT...] [--count 60] [--seed 1] [--older] [--blind WAY]
 """
 
 import argparse
@@ -15,6 +15,7 @@ import threading
 import time
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -29,6 +30,7 @@ _HOOK_LINE = re.compile(r"^(\S.*?):(\d+):(\d+) error TS(\d+): (.*)", re.MULTILIN
 # file, and blames every project that uses it.
 _BLINDING = {*range(1002, 1192), *range(1434, 1444), *range(4000, 4095), 2742, 2883, 7056}
 OVERTAKEN, KILLED, REVERT = "second edit mid-check", "killed backend", "revert"
+BLINDS = ("events", "imports", "api")
 
 
 class Error(NamedTuple):
@@ -43,11 +45,31 @@ class Error(NamedTuple):
 class Trial:
     kind: str
     files: list[str]
+    # How many new errors the step reported, and the end of the turn.
     in_step: int
     found: int
     missed: list
     false: list
+    # Those that were false in the step, and that the end of the turn took back.
+    withdrawn: list
     seconds: float
+
+
+def compiled(command, root):
+    """The errors of a run of `tsc`, without their source lines."""
+    output = subprocess.run([*command, "--pretty", "false"], cwd=root, capture_output=True, encoding="utf-8")
+    return _errors(_TSC_LINE, output.stdout)
+
+
+def told(text):
+    return _errors(_HOOK_LINE, text)
+
+
+def _errors(pattern, text):
+    rows = pattern.findall(text)
+    return [
+        Error(name, int(code), said, "", (int(line), int(column))) for name, line, column, code, said in rows
+    ]
 
 
 class Compiler:
@@ -65,14 +87,9 @@ class Compiler:
         self._files, root = files, self._copy.root
         for output in root.glob("packages/*/dist"):
             shutil.rmtree(output)
-        command = [self._tsc, *(["-b", "--force"] if self._build else ["-p", "."]), "--pretty", "false"]
-        output = subprocess.run(command, cwd=root, capture_output=True, encoding="utf-8").stdout
-        rows = _TSC_LINE.findall(output)
-        lines = {name: files.get(name, "").split("\n") for name in {row[0] for row in rows}}
-        return [
-            Error(name, int(code), message, "".join(lines[name][int(n) - 1 : int(n)]), (int(n), int(column)))
-            for name, n, column, code, message in rows
-        ]
+        errors = compiled([self._tsc, *(["-b", "--force"] if self._build else ["-p", "."])], root)
+        lines = {name: files.get(name, "").split("\n") for name in {error.file for error in errors}}
+        return [e._replace(source="".join(lines[e.file][e.place[0] - 1 : e.place[0]])) for e in errors]
 
 
 def difference(old, new):
@@ -92,6 +109,12 @@ def fresh(before, after, width):
     return Counter(error[:width] for error in new) - Counter(error[:width] for error in old)
 
 
+def counted(text):
+    """How many errors a report is about, whether it lists them all or not."""
+    found = re.match(r"pull2push: (?:your changes leave )?(\d+) (?:new )?error", text)
+    return int(found[1]) if found else 0
+
+
 def judge(states, text):
     """The errors missed and those falsely reported. `states` are (files, errors), from first to last.
 
@@ -101,23 +124,27 @@ def judge(states, text):
     errors, reported, false = {}, [], []
     for error in states[-1][1]:
         errors.setdefault((error.file, error.code, error.place), []).append(error)
-    for name, line, column, code, message in _HOOK_LINE.findall(text):
-        there = errors.get((name, int(code), (int(line), int(column))), [])
-        there.sort(key=lambda error: message.startswith(error.message))
+    for said in told(text):
+        there = errors.get((said.file, said.code, said.place), [])
+        there.sort(key=lambda error: said.message.startswith(error.message))
         if there:
             reported.append(there.pop())
         else:
-            false.append((name, int(code), message, line))
+            false.append(said)
     allowed = sum((fresh(state, states[-1], 4) for state in states[:-1]), Counter())
     false += (Counter(error[:4] for error in reported) - allowed).elements()
-    missed = fresh(states[0], states[-1], 3) - Counter(error[:3] for error in reported)
-    return list(missed.elements()), false
+    missed = list((fresh(states[0], states[-1], 3) - Counter(error[:3] for error in reported)).elements())
+    # Of a long report the rest is only counted.
+    unlisted = max(0, counted(text) - len(told(text)))
+    return missed[unlisted:], false + ["one too many"] * (counted(text) - allowed.total()) * bool(unlisted)
 
 
 class Run:
     """One agent's session. Mutations pile up, so that each meets the errors of earlier ones."""
 
-    def __init__(self, world, name, seed, tsc=None):
+    def __init__(self, world, name, seed, tsc=None, blind=None):
+        if blind:
+            world.home.env |= {"BLIND": blind, "PYTHONPATH": str(Path(corpus.__file__).with_name("blinds"))}
         world.home.env["PULL2PUSH_TSC"] = tsc = str(tsc or npm.tsc())
         self.world, self.chance = world, random.Random(f"{name} {seed}")
         corpus.lay_out(name, world.root)
@@ -163,9 +190,10 @@ class Run:
     def _trial(self, kind, states):
         changes = [difference(old[0], new[0]) for old, new in itertools.pairwise(states)]
         victims = self.world.running() if kind == KILLED else []
+        self.agent.send("UserPromptSubmit")
         self.world.write(changes[0])
         # Another agent's hook sets the check going, and the next thing happens at a seeded moment of it.
-        other = threading.Thread(target=self.other.shell)
+        other = threading.Thread(target=self.other.step, args=["Grep"])
         if kind in (OVERTAKEN, KILLED):
             other.start()
             other.join(self.chance.uniform(0.02, 0.2))
@@ -174,25 +202,36 @@ class Run:
         began = time.perf_counter()
         text = self.agent.shell(changes[1] if kind == OVERTAKEN else {})
         seconds = time.perf_counter() - began
-        in_step = int(found[1]) if (found := re.search(r"^pull2push: (\d+) new error", text)) else 0
-        while (answer := self.agent.send("Stop")) and "could not" not in text:
-            text += "\n" + answer.get("reason", answer.get("systemMessage"))
+        end = self.agent.send("Stop")
         if other.is_alive():
             other.join()
-        missed, false = judge(states, text)
-        false += re.findall(r".*(?:could not check|may be older).*", text)
-        names = [name for change in changes for name in change]
-        return Trial(kind, names, in_step, len(_HOOK_LINE.findall(text)), missed, false, seconds)
+        last = self.agent.send("Stop", stop_hook_active=True) if "reason" in end else end
+        report = end.get("reason", "")
+        missed, false = judge(states, report)
+        withdrawn = judge(states, text)[1]
+        false += [] if "withdraws" in str(end) else withdrawn
+        false += re.findall(
+            r"[^\n]*(?:could not check|may be older)[^\n]*", report + last.get("systemMessage", "")
+        )
+        names, found = [name for change in changes for name in change], counted(report)
+        return Trial(kind, names, min(counted(text), found), found, missed, false, withdrawn, seconds)
+
+
+def shares(trials):
+    """Within the step: the share of errors, and of breaking mutations with all their errors."""
+    breaking = [trial for trial in trials if trial.found]
+    by_error = sum(trial.in_step for trial in trials) / (sum(trial.found for trial in trials) or 1)
+    return by_error, sum(trial.in_step == trial.found for trial in breaking) / (len(breaking) or 1)
 
 
 def summary(trials):
-    breaking = [trial for trial in trials if trial.found]
-    errors = sum(trial.found for trial in trials)
-    by_error = sum(trial.in_step for trial in trials) / (errors or 1)
-    by_mutation = sum(trial.in_step == trial.found for trial in breaking) / (len(breaking) or 1)
+    by_error, by_mutation = shares(trials)
+    faults = (
+        f"{sum(len(getattr(t, kind)) for t in trials)} {kind}" for kind in ("missed", "false", "withdrawn")
+    )
     return (
-        f"{len(trials)} mutations, {len(breaking)} breaking, {errors} errors, "
-        f"{sum(len(t.missed) for t in trials)} missed, {sum(len(t.false) for t in trials)} false; "
+        f"{len(trials)} mutations, {sum(bool(trial.found) for trial in trials)} breaking, "
+        f"{sum(trial.found for trial in trials)} errors, {', '.join(faults)}; "
         f"within the step: {by_error:.1%} of errors, all errors of {by_mutation:.1%} of breaking mutations"
     )
 
@@ -203,6 +242,7 @@ def main():
     parser.add_argument("--count", type=int, default=60, help="mutations of each project")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--older", action="store_true", help="use TypeScript 7.0, and so no API")
+    parser.add_argument("--blind", choices=BLINDS, help="take this from the quick pass")
     args, trials = parser.parse_args(), {}
     tsc = npm.older_tsc() if args.older else None
     for name in args.projects or corpus.PROJECTS:
@@ -210,12 +250,13 @@ def main():
             world, trials[name] = World(folder), []
             try:
                 for number, trial in enumerate(
-                    itertools.islice(Run(world, name, args.seed, tsc).trials(), args.count)
+                    itertools.islice(Run(world, name, args.seed, tsc, args.blind).trials(), args.count)
                 ):
                     trials[name].append(trial)
                     row = f"{trial.in_step:5} of {trial.found:<5} {trial.seconds:5.2f} s"
                     print(f"{name} {number:3} {trial.kind:22} {row}  {' '.join(trial.files[:3])}", flush=True)
-                    for label, errors in (("MISSED", trial.missed), ("FALSE", trial.false)):
+                    faults = {"MISSED": trial.missed, "FALSE": trial.false, "withdrawn": trial.withdrawn}
+                    for label, errors in faults.items():
                         print("".join(f"  {label} {error}\n" for error in errors[:5]), end="")
             finally:
                 world.close()

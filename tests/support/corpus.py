@@ -1,4 +1,4 @@
-"""Real projects to measure on: the `src/` of three npm packages, and the monorepo fixture."""
+"""Real projects to measure on: the `src/` of four npm packages, and the monorepo fixture."""
 
 import json
 import shutil
@@ -9,7 +9,9 @@ from tests.support.monorepo import link_packages
 from tests.support.world import OPTIONS
 
 PACKAGES = {"rxjs": "7.8.2", "zod": "4.1.5", "effect": "3.17.7"}
-PROJECTS = [*PACKAGES, "monorepo"]
+# Of 1,223 files, which lie beside its built ones.
+LARGE, _LARGE_VERSION = "viem", "2.37.6"
+PROJECTS = [*PACKAGES, "monorepo", LARGE]
 _NEEDS = {"effect": ["@standard-schema/spec", "fast-check", "pure-rand"]}
 
 
@@ -19,13 +21,26 @@ def lay_out(name, root):
         shutil.copytree(Path(__file__).parents[2] / "fixtures" / name, root, dirs_exist_ok=True)
         link_packages(root, "@shop")
     else:
-        installed = npm.install("corpus", *map("@".join, PACKAGES.items())) / "node_modules"
-        shutil.copytree(installed / name / "src", root / "src")
-        for package in _NEEDS.get(name, ()):
-            shutil.copytree(installed / package, root / "node_modules" / package)
+        (_lay_out_large if name == LARGE else _lay_out_package)(name, root)
         config = {"compilerOptions": OPTIONS, "include": ["src"]}
         (root / "tsconfig.json").write_text(json.dumps(config, indent=2))
     (root / ".gitignore").write_text("node_modules\ndist\n*.tsbuildinfo\n")
+
+
+def _lay_out_package(name, root):
+    installed = npm.install("corpus", *map("@".join, PACKAGES.items())) / "node_modules"
+    shutil.copytree(installed / name / "src", root / "src")
+    for package in _NEEDS.get(name, ()):
+        shutil.copytree(installed / package, root / "node_modules" / package)
+
+
+def _lay_out_large(name, root):
+    installed = npm.install("corpus-large", f"{name}@{_LARGE_VERSION}") / "node_modules"
+    built = shutil.ignore_patterns("_cjs", "_esm", "_types", "node_modules", "package.json", "*.md")
+    shutil.copytree(installed / name, root / "src", ignore=built)
+    shutil.copytree(
+        installed, root / "node_modules", ignore=shutil.ignore_patterns(name, "*.js", "*.map", ".bin")
+    )
 
 
 def texts(root):

@@ -6,10 +6,8 @@ import re
 
 _PRIMITIVE = r"\b(?:number|string|boolean)\b"
 _EXPORT = r"^export (?:declare )?(?:abstract )?(?:const|function|class|interface|type|enum) ([\w$]+)"
-_CHECKS = ["noUnusedLocals", "noUnusedParameters", "noImplicitReturns", "noPropertyAccessFromIndexSignature"]
-# These alter inferred types, so they are set for all packages or none. The server reads a referenced
-# project's source under the options of the project that refers to it, where `tsc -b` reads its output.
-_INFERENCES = ["noUncheckedIndexedAccess", "exactOptionalPropertyTypes"]
+_OPTIONS = ["noUnusedLocals", "noUnusedParameters", "noImplicitReturns", "noPropertyAccessFromIndexSignature"]
+_OPTIONS += ["noUncheckedIndexedAccess", "exactOptionalPropertyTypes"]
 
 
 def sources(files):
@@ -112,7 +110,7 @@ def changed_configuration(chance, files):
         config["exports"] = {"./*": "./dist/*.js"}
     else:
         options = config.setdefault("compilerOptions", {})
-        option = chance.choice(_CHECKS if name in own else _CHECKS + _INFERENCES)
+        option = chance.choice(_OPTIONS)
         options[option] = not options.get(option)
     return {name: json.dumps(config, indent=2)}
 

@@ -13,7 +13,7 @@ from pull2push.languages.typescript import syntax
 EVERYTHING = "*"
 
 _JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs")
-_QUOTED = re.compile(r"""["']([^"'\s]+)["']""")
+_QUOTED = re.compile(r"""(?=["']([^"'\n]+)["'])""")
 
 
 class Binding(NamedTuple):
@@ -32,7 +32,7 @@ def taken(path: str, text: str) -> dict[str, tuple[str, ...]]:
             is_namespace = theirs == EVERYTHING != ours and statement.type == "import_statement"
             names.update((_members(ours, text) if is_namespace else None) or [theirs])
     if path.lower().endswith(_JAVASCRIPT) and "import" in text:
-        # JSDoc has imports too. Any quoted word may be one, as the compiler resolves only those that are.
+        # JSDoc has imports too. Any quoted text may be one, as the compiler resolves only those that are.
         comments = map(syntax.text, syntax.captures(tree, "(comment) @comment").get("comment", ()))
         for name in _QUOTED.findall(" ".join(comment for comment in comments if "import" in comment)):
             found[name] = {EVERYTHING}

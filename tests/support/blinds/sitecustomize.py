@@ -1,0 +1,61 @@
+"""Blinds the quick pass of a hub that starts with this folder on its PYTHONPATH, as BLIND says."""
+
+import os
+import random
+import sys
+from importlib.machinery import PathFinder
+
+
+def no_events(module):
+    """As on a network mount: the watches are granted, and nothing ever comes."""
+    read = module.INotify.read
+
+    def nothing(self, *arguments, **options):
+        read(self, *arguments, **options)
+        return []
+
+    module.INotify.read = nothing
+
+
+def no_imports(module):
+    module.taken = lambda path, text: {}
+
+
+def nonsense(module):
+    """Once it has passed its self-test, each part of a batch gets the answer to some other question."""
+    results, chance = module.Call.results, random.Random(1)
+
+    def garbled(result):
+        if isinstance(result, list):
+            at = {"line": chance.randrange(5), "character": 0}
+            wrong = [each | {"code": 2322, "text": "Nonsense.", "startPosition": at} for each in result]
+            return chance.choice([[], wrong, [1]])
+        return chance.choice([None, {"outputFiles": []}, {"resolvedFileName": "nowhere", "outputFiles": []}])
+
+    async def answers(self):
+        true = await results(self)
+        return true if sys._getframe(2).f_code.co_name == "passes" else list(map(garbled, true))
+
+    module.Call.results = answers
+
+
+BLINDS = {
+    "events": ("inotify_simple", no_events),
+    "imports": ("pull2push.languages.typescript.imports", no_imports),
+    "api": ("pull2push.languages.typescript.api", nonsense),
+}
+
+
+class Finder:
+    @staticmethod
+    def find_spec(name, path=None, target=None):
+        wanted, blind = BLINDS[os.environ["BLIND"]]
+        if name != wanted:
+            return None
+        spec = PathFinder.find_spec(name, path)
+        execute = spec.loader.exec_module
+        spec.loader.exec_module = lambda module: (execute(module), blind(module))
+        return spec
+
+
+sys.meta_path.insert(0, Finder)
