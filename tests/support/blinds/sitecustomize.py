@@ -8,13 +8,7 @@ from importlib.machinery import PathFinder
 
 def no_events(module):
     """As on a network mount: the watches are granted, and nothing ever comes."""
-    read = module.INotify.read
-
-    def nothing(self, *arguments, **options):
-        read(self, *arguments, **options)
-        return []
-
-    module.INotify.read = nothing
+    module.parse_events = lambda data: []
 
 
 def no_imports(module):
@@ -22,15 +16,17 @@ def no_imports(module):
 
 
 def nonsense(module):
-    """Once it has passed its self-test, each part of a batch gets the answer to some other question."""
+    """Once it has passed its self-test, it loses errors, moves them, and now and then makes no sense."""
     results, chance = module.Call.results, random.Random(1)
 
     def garbled(result):
+        if chance.random() < 0.03:
+            return 1
         if isinstance(result, list):
             at = {"line": chance.randrange(5), "character": 0}
-            wrong = [each | {"code": 2322, "text": "Nonsense.", "startPosition": at} for each in result]
-            return chance.choice([[], wrong, [1]])
-        return chance.choice([None, {"outputFiles": []}, {"resolvedFileName": "nowhere", "outputFiles": []}])
+            wrong = {"code": 2322, "text": "Nonsense.", "startPosition": at, "endPosition": at}
+            return chance.choice([[], [each | wrong for each in result]])
+        return {"resolvedFileName": "nowhere", "outputFiles": []}
 
     async def answers(self):
         true = await results(self)
