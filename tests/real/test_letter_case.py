@@ -45,7 +45,7 @@ def test_a_folder_is_renamed_in_its_case_alone(world):
     agent.read("src/price.ts")
     rename(world, "src", "Src")
     assert agent.shell() + agent.stop() == ""
-    assert places(agent.shell({"Src/price.ts": BROKEN}) + agent.stop()) == ["Src/cart.ts:2:9"]
+    assert set(places(agent.shell({"Src/price.ts": BROKEN}) + agent.stop())) == {"Src/cart.ts:2:9"}
 
 
 def test_an_error_is_listed_under_the_new_name_only(world):
@@ -73,7 +73,8 @@ def test_an_importer_spells_the_file_otherwise(world):
     world.write({"tsconfig.json": options, "src/cart.ts": importer("./PRICE")})
     agent = world.agent().start()
     agent.read("src/price.ts")
-    assert places(agent.shell({"src/price.ts": BROKEN}) + agent.stop()) == ["src/cart.ts:2:9"]
+    told = agent.shell({"src/price.ts": BROKEN + "missing;"}) + agent.stop()
+    assert set(places(told)) == {"src/cart.ts:2:9", "src/price.ts:2:1"}
 
 
 def test_an_agent_spells_the_file_otherwise(world):

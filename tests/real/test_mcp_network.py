@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -80,7 +81,7 @@ class Socket(Unframed):
 
 @pytest.fixture
 def serve(world):
-    world.typescript(FILES, git=True)
+    world.typescript(FILES, git=bool(shutil.which("git")))
     started = []
     yield lambda *arguments, **env: started.append(Served(world, *arguments, **env)) or started[-1]
     for each in started:

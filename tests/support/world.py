@@ -3,12 +3,14 @@
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.support import clients
 from tests.support.peer import Peer, wait_until
@@ -205,6 +207,8 @@ class World:
             self.commit()
 
     def git(self, *arguments):
+        if not shutil.which("git"):  # as under Wine
+            pytest.skip("needs git")
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
         return self.home.run("git", *identity, *map(str, arguments), cwd=self.root).stdout
 

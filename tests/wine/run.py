@@ -102,7 +102,8 @@ def install():
     [wheel] = checkout.glob("*.whl")
     options = ["--quiet", "--no-index", "--no-deps", "--force-reinstall", "--no-warn-script-location"]
     wine(rf"C:\{VENV}\Scripts\python.exe", "-m", "pip", "install", *options, wheel.name)
-    shutil.copy(Path(__file__).with_name("shims.py"), packages / "sitecustomize.py")
+    shutil.copy(Path(__file__).with_name("shims.py"), packages / "wine_shims.py")
+    (packages / "wine_shims.pth").write_text("import wine_shims\n")
     compiler = npm.install("typescript-windows", f"typescript@{VERSION}", "--os=win32", "--cpu=x64")
     shutil.copytree(
         compiler,

@@ -1,4 +1,4 @@
-"""What Wine 8 does otherwise than Windows. The Python under Wine loads this as `sitecustomize`."""
+"""What Wine 8 does otherwise than Windows. Every Python under Wine imports this as it starts."""
 
 import _overlapped
 import ctypes

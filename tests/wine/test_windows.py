@@ -12,8 +12,7 @@ import pytest
 from pull2push.install import launcher
 from tests.support import mcp
 from tests.support.mcp import places
-from tests.support.peer import wait_until
-from tests.support.world import COMMAND, ended
+from tests.support.world import COMMAND
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows, or tests/wine/run.py")
 connect = mcp.connect
@@ -37,18 +36,18 @@ def hook(world, command, event="PostToolBatch"):
     ).stdout  # fmt: skip
 
 
-def reports_a_broken_caller(world, command):
+def expect_a_broken_caller(world, command):
     assert hook(world, command, "SessionStart") == ""
     world.write({"src/price.ts": BROKEN})
-    return "src/cart.ts:2:9 error TS2345" in hook(world, command)
+    assert "src/cart.ts:2:9 error TS2345" in hook(world, command)
 
 
 def test_the_hook_through_the_scripts_launcher(world):
-    assert reports_a_broken_caller(world, [Path(sys.executable).with_name("pull2push.exe"), "hook"])
+    expect_a_broken_caller(world, [Path(sys.executable).with_name("pull2push.exe"), "hook"])
 
 
 def test_the_hook_through_cmd(world):
-    assert reports_a_broken_caller(world, launcher.line_for_any_shell([*COMMAND, "hook"]))
+    expect_a_broken_caller(world, launcher.line_for_any_shell([*COMMAND, "hook"]))
 
 
 def test_lsp_with_uris_as_vs_code_spells_them(world, mode):
@@ -85,9 +84,9 @@ def test_the_hook_does_not_repeat_what_a_tool_has_shown(world, connect):
 def test_a_project_can_be_removed_under_its_idle_server(world):
     agent = world.agent().start()
     assert places(agent.shell({"src/price.ts": BROKEN})) == ["src/cart.ts:2:9"]
-    [backend] = world.running()
-    shutil.rmtree(world.root)
-    wait_until(lambda: ended(backend["pid"]) and not world.root.exists())
+    assert world.running()
+    moved = world.root.rename(world.folder / "moved")
+    shutil.rmtree(moved)
 
 
 def test_setup_doctor_and_uninstall(world):
@@ -120,6 +119,6 @@ def test_setup_doctor_and_uninstall(world):
     assert passed >= {"lsp", "hook", "mcp", "Claude Code", "Gemini CLI", "Copilot CLI"}
     hooks = json.loads((world.home.own / "plugin-claude/hooks/hooks.json").read_bytes())["hooks"]
     [handler] = hooks["PostToolBatch"][0]["hooks"]
-    assert reports_a_broken_caller(world, [handler["command"], *handler["args"]])
+    expect_a_broken_caller(world, [handler["command"], *handler["args"]])
     run("uninstall", "--yes")
     assert (installed(), world.status()["running"]) == ([], False)

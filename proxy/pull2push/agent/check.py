@@ -158,7 +158,7 @@ class _Check:
                     await past.rebuild(judgement.template, baseline, changed)
                     self._remember(judgement, source, await past.judged(judgement, env))
                 self._enter(judgement, source, Span(0, tick()), deleted)
-        present = list(filter(os.path.isfile, changed))
+        present = list(filter(os.path.isfile, filter(self._project.disk.tree.exists, changed)))
         gaps = await anyio.to_thread.run_sync(self._gaps, present)
         is_hidden = any(each.judged and each.judged.verdict.hidden for each in self._judgements)
         is_explained = any(map(is_wanted, self._ledger.new))

@@ -226,7 +226,7 @@ class Following:
         for path in list(each.uncovered):
             if not any(account.judgement.concerns(path) for account in pending):
                 del each.uncovered[path]
-                if os.path.exists(path) and (cause := self._gap(each, path, outcome)):
+                if project.disk.tree.exists(path) and (cause := self._gap(each, path, outcome)):
                     outcome.gaps[path] = cause
         if busy := [quick for quick in passes if quick.behind and quick.running]:
             left = sum(quick.remaining for quick in busy)

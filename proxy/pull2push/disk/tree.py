@@ -96,6 +96,10 @@ class Tree:
         names = listing.entries if (listing := self.listings.get(folder)) else {}
         return os.path.join(folder, name if name in names else next(files.alike(name, list(names)), name))
 
+    def exists(self, path: str) -> bool:
+        """A name that was changed only in its letter case has gone, though it still opens."""
+        return os.path.exists(path) and self.spelled(path) == path
+
     # Jobs
 
     def build(self, began: float) -> Job:
@@ -244,7 +248,9 @@ class Tree:
         watched = self.watcher.add(folder)  # before listing, so that nothing falls between the two
         sight = marks.look(folder)
         area, rules = self.areas.of(folder, parent, linked=bool(sight and sight.link))
-        just_made = self._built and since is None and folder not in self.listings
+        # No lag is allowed for, or the save that came just before would have a server look at everything.
+        during_build = not self._built and sight is not None and written(sight.info) >= (since or 0)
+        just_made = during_build or (self._built and since is None and folder not in self.listings)
         listing = self.listings.setdefault(folder, Listing(area, rules))
         self._spend(listing, -len(listing.entries))
         most = self._spare.get(area, -1) if parent is None or parent.whole else -1
@@ -261,8 +267,7 @@ class Tree:
         ):
             for place in install_places(folder):
                 self._want(place)
-        # This costs a server too much to be set off by the save that came just before: no lag is allowed for.
-        if not self._built and since is not None and sight and written(sight.info) >= since:
+        if during_build:
             self._report(folder, _REFILLED)
         if listing.whole:
             return listing, names

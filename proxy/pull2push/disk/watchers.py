@@ -15,7 +15,6 @@ import anyio
 import anyio.to_thread
 
 from pull2push.disk import files, marks
-from pull2push.disk.listing import names_in
 from pull2push.transport.log import log
 from pull2push.wire.uris import inside
 
@@ -222,12 +221,12 @@ class SystemEvents(Watcher):
         ]
 
     def _renew(self) -> None:
-        """Watch the folder that is the root now. Windows cannot finish removing one that is watched."""
+        """Watch the folder that is the root now."""
         from watchfiles import watch
 
         inode = sight.info.st_ino if (sight := marks.look(self._real)) else None
         may_retry = self._batches is None and time.monotonic() - self._failed >= _RETRY_SECONDS
-        if not names_in(self._real, 2):
+        if inode is None:
             self._batches = self._inode = None
         elif inode != self._inode or may_retry:
             self._inode = inode

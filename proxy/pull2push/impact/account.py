@@ -66,7 +66,8 @@ class Account:
         ledger, hidden, began = self._ledger, now.verdict.hidden, self.judgement.began
         born = began if self.judgement.touched > self._journal.began else 0
         known = {*ledger.files(self._whole), *ledger.files(self._early)}
-        deleted = [path for path in known if not os.path.exists(path)]
+        spelled = self.judgement.template.spelled
+        deleted = [path for path in known if not os.path.exists(path) or spelled(path) != path]
         came: list[Finding] = []
         for path in [*now.findings, *(known - now.findings.keys())]:
             is_whole = path not in hidden

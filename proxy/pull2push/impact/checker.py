@@ -26,6 +26,8 @@ class Run:
     trusted: bool
     # The project's own files, as they are now. Blocks.
     files: Callable[[], list[str]] = list
+    # A path of the project as the disk has it, where that ignores letter case.
+    spelled: Callable[[str], str] = str
 
     def at(self, path: str) -> str:
         """Where a path of the project is in this run."""

@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 
 import anyio
 import anyio.to_thread
@@ -39,7 +38,9 @@ async def judge(checker: Checker, run: Run) -> Judged:
 
 
 def _judged(verdict: Verdict, run: Run) -> Judged:
-    home = partial(mirror.origin, run.root, run.project)
+    def home(path: str) -> str:
+        return run.spelled(mirror.origin(run.root, run.project, path))
+
     found = {}
     for path, items in verdict.diagnostics.items():
         reworded = (item | {"message": str(item["message"]).replace(run.root, run.project)} for item in items)

@@ -200,7 +200,8 @@ class QuickPass:
     async def _check(self, analyzer: Analyzer, paths: list[str]) -> None:
         ledger, states, began = self._ledger, self.files, anyio.current_time()
         now: dict[str, list[Finding]] = {}
-        for path, outcome in (await analyzer.diagnose(list(filter(os.path.exists, paths)))).items():
+        present = list(filter(self.backend.disk.tree.exists, paths))
+        for path, outcome in (await analyzer.diagnose(present)).items():
             if isinstance(outcome, str):  # one that is slow to fail would hold every step
                 states.failed(path, outcome, retry=anyio.current_time() - began < _QUICK_SECONDS)
             else:

@@ -51,13 +51,16 @@ class Verdicts:
         parts, root = list(parts), self._disk.root
         for part in parts:
             if part.checker and part not in self.accounts:
-                template = Run(root, root, os.devnull, {}, trusted, lambda: list(self._disk.tree.files(bool)))
+                template = Run(root, root, os.devnull, {}, trusted, self._files, self._disk.tree.spelled)
                 judgement = Judgement(part, part.checker, template, self._journal)
                 self.accounts[part] = Account(judgement, self._ledger, self._journal)
         accounts = [self.accounts[part] for part in parts if part.checker]
         for account in accounts:
             account.judgement.trust(trusted)
         return accounts
+
+    def _files(self) -> list[str]:
+        return list(self._disk.tree.files(bool))
 
     def keep_only(self, parts: Iterable[Part]) -> None:
         """Retire the others. Their findings stay until those that replace them have spoken."""
