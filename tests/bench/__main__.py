@@ -8,16 +8,11 @@ import platform
 import sys
 import time
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 from tests.bench.rows import Row
 
-SECTIONS = [
-    name
-    for name in ("proxy", "agents", "scale", "mcp", "servers", "clients")
-    if find_spec(f"tests.bench.{name}")
-]
+SECTIONS = ("turns", "promptness", "proxy", "agents", "scale", "mcp", "servers", "clients")
 
 
 def rows_of(section):
@@ -46,7 +41,9 @@ def main():
         f"{sys.platform} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
     )
     print(machine, flush=True)
-    results = {"machine": machine}
+    # Sections can be run one at a time, and add to the same file.
+    results = json.loads(args.output.read_text()) if args.output and args.output.exists() else {}
+    results["machine"] = machine
     for section in args.sections or SECTIONS:
         began, rows = time.monotonic(), rows_of(section)
         print(f"\n{section} ({time.monotonic() - began:.0f} s)\n\n{table(rows)}", flush=True)

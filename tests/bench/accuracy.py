@@ -50,7 +50,7 @@ class Trial:
     found: int
     missed: list
     false: list
-    # Those that were false in the step, and that the end of the turn took back.
+    # Those that were false in the step, and that the end of the turn took back or put right.
     withdrawn: list
     seconds: float
 
@@ -209,7 +209,8 @@ class Run:
         report = end.get("reason", "")
         missed, false = judge(states, report)
         withdrawn = judge(states, text)[1]
-        false += [] if "withdraws" in str(end) else withdrawn
+        corrected = {error.file for error in told(report)}
+        false += [each for each in withdrawn if "withdraws" not in str(end) and each[0] not in corrected]
         false += re.findall(
             r"[^\n]*(?:could not check|may be older)[^\n]*", report + last.get("systemMessage", "")
         )

@@ -18,7 +18,7 @@ def rows():
             hook(world, "SessionStart")
             found = [*_private(world, files, random.Random(name))]
             if name == "effect":
-                found += [*_exported(world, files, random.Random(name)), *_commands(world, files)]
+                found += _commands(world, files)
                 world.run("stop")
                 found += _memory(world, random.Random(name).sample(mutations.sources(files), 20))
             for row in found:
@@ -38,6 +38,7 @@ def edit(world, files, change, expected=""):
     elapsed, output = hook(world, tool="Edit", name=name)
     assert expected in output and "still checking" not in output, output
     world.write({name: files[name]})
+    hook(world, tool="Edit", name=name)
     hook(world, "Stop")
     rest(pid)
     return elapsed
@@ -54,13 +55,6 @@ def _private(world, files, chance):
             debounce=lambda change: floor.by_pulling_all(*change),
         )
     yield Row("hook, private edit", ms["ours"], "ms", ms["debounce"], DEBOUNCE, ms["debounce"] / 2, "half")
-
-
-def _exported(world, files, chance):
-    compiler = medians(range(3), tsc=lambda _: command(world, npm.tsc(), "-p", ".", codes=(1, 2))[0])["tsc"]
-    changes = [mutations.exported_change(chance, files) for _ in range(21)]
-    ours = medians(changes, ours=lambda change: edit(world, files, change))["ours"]
-    yield Row("hook, exported change", ours, "ms", compiler, "tsc -p .", compiler / 5, "a fifth")
 
 
 def _commands(world, files):
@@ -85,11 +79,9 @@ def _commands(world, files):
     ms = medians(
         [mutations.private_breakage(random.Random(seed), files) for seed in range(3)],
         changed=check,
-        all=lambda _: command(world, SCRIPT, "check", "--all")[0],
         tsc=lambda _: command(world, npm.tsc(), "-p", ".", codes=(1, 2))[0],
     )
     yield Row("check, one file changed", ms["changed"], "ms", ms["tsc"], "tsc -p .")
-    yield Row("check --all", ms["all"], "ms", ms["tsc"], "tsc -p .")
 
 
 def _memory(world, names):

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -39,6 +40,11 @@ class Row:
     def _amount(self, value):
         digits = 0 if abs(value) >= 100 or value == int(value) else 1 if abs(value) >= 2 else 2
         return f"{value:,.{digits}f} {self.unit}".strip()
+
+
+def count(rounds):
+    """With BENCH_BRIEF set there are few rounds, which shows only that the benchmark works."""
+    return min(rounds, 2) if os.environ.get("BENCH_BRIEF") else rounds
 
 
 def timed(action, *arguments):
@@ -97,10 +103,10 @@ def megabytes(processes, kind="pss"):
 
 def rest(pid, pause=time.sleep):
     """Wait until a process and its children use no processor, so that the next figure is not disturbed."""
-    processes, last = family(pid), None
+    last = None
     while True:
         used = 0
-        for process in processes:
+        for process in family(pid):
             with contextlib.suppress(psutil.NoSuchProcess):
                 used += sum(process.cpu_times()[:2])
         if used == last:

@@ -18,6 +18,8 @@ _QUIET, _OVERHEAD = "hook, nothing changed", "private edit: hook over the server
 def rows():
     small, large = figures(SIZE // 10), figures(SIZE)
     limits = {_QUIET: (60, ""), _OVERHEAD: (small[_OVERHEAD] * 1.5, "x 1.5")}
+    limits |= {measure: (50, "") for measure in large if measure.startswith("longest stall")}
+    limits["hook, first edit, backend not started"] = 1500, ""
     for measure, figure in large.items():
         unit = "MB" if measure.startswith("memory") else "ms"
         yield Row(measure, figure, unit, small[measure], "on a tenth", *limits.get(measure, ()))

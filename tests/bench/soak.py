@@ -1,8 +1,9 @@
 """A soak on the real TypeScript 7: `python -m tests.bench.soak [EDITS [KILLS]]`.
 
 Eight agents in three worktrees and an editor each edit a module of their own, and after every edit wait to be
-shown exactly the error that it causes in another file. Meanwhile backends, relays and the hub are killed.
-The hub is spared in the first half, so that its memory can be compared with itself.
+shown exactly the error that it causes in another file. Those with a hook often end their turn, which runs
+the verdict. Meanwhile backends, relays and the hub are killed. The hub is spared in the first half,
+so that its memory can be compared with itself.
 """
 
 import contextlib
@@ -23,7 +24,7 @@ from tests.bench import rows
 from tests.support.peer import wait_until
 from tests.support.world import World, descendants, ended
 
-AGENTS, WORKTREES = 8, 3
+AGENTS, WORKTREES, EDITS_PER_TURN = 8, 3, 20
 
 
 def library(serial):
@@ -74,11 +75,17 @@ class Hooked:
         self.agent, self.number = world.agent(f"agent {number}").start(), number
 
     def edit(self, serial, counts):
-        text = self.agent.shell({f"lib{self.number}.ts": library(serial)})
+        world, name = self.agent.world, f"lib{self.number}.ts"
+        world.write({name: library(serial)})
+        text = self.agent.step("Edit", file_path=str(world.root / name))
         if not self.own(text):
             counts["not within the step"] += 1
             text = wait_until(lambda: (later := self.agent.stop()) and self.own(later) and later)
         assert self.own(text) == [str(serial)], f"stale or repeated: {text}"
+        if serial % EDITS_PER_TURN == 0:
+            counts["turns"] += 1
+            while text := self.agent.stop():
+                assert self.own(text) in ([], [str(serial)]), f"stale at the end of a turn: {text}"
 
     def own(self, text):
         return marks(" ".join(line for line in text.splitlines() if line.startswith(f"use{self.number}.ts")))
@@ -128,7 +135,9 @@ def soak(world, edits, kills):
         for owner in owners:
             with contextlib.suppress(psutil.NoSuchProcess):
                 seen.update(rows.family(owner))
-                compilers += [pid for pid, name in descendants(owner, "name").items() if "tsc" in name]
+                compilers += [
+                    pid for pid, words in descendants(owner, "cmdline").items() if words[1:2] == ["--lsp"]
+                ]
         return owners[:-1], compilers
 
     def kill(kinds):
@@ -161,6 +170,7 @@ def soak(world, edits, kills):
             "hub": gauge(hub),
             "editor": gauge(editor.client.process.pid),
             "largest backend MB": largest,
+            "verdicts of this hub": sum(each["verdicts"] for each in world.status()["projects"]),
         }
 
     began = time.monotonic()
