@@ -114,3 +114,12 @@ def test_svelte_check_gets_the_options_of_the_projects_script(detect):
     part = detect(SVELTE, files, scripts={"odd": "echo '", "check": script})["tsconfig.json"]
     assert part.checker.inner.command[1:] == ("--compiler-warnings", "a11y_autofocus:error")
     assert admits(part, "src/A.svelte") and not admits(part, "src/A.svelte", "a11y_autofocus", "svelte")
+
+
+def test_a_generated_folder_is_no_project_although_gitignore_forgets_it(detect):
+    files = {
+        "tsconfig.json": SOURCES,
+        "src/A.svelte": "",
+        ".svelte-kit/tsconfig.json": {"include": ["../src"]},
+    }
+    assert list(detect(SVELTE, files)) == ["tsconfig.json"]

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 PACKAGE_FOLDERS = frozenset({"node_modules", "site-packages", ".venv", "__pycache__"})
+# Checkers write to these, so one that `.gitignore` forgets would look like the agent's edits.
+_GENERATED = (".svelte-kit", ".astro", ".nuxt")
 _CACHES = (".cache", ".vite", "__py", ".ruff_cache", ".mypy_cache", ".pytest_cache")
 
 
@@ -96,7 +98,7 @@ class Rules:
             verdict = spec.check_file(path[len(base) + 1 :] + ("/" if folder else "")).include
             if verdict is not None:
                 return verdict
-        return False
+        return folder and os.path.basename(path) in _GENERATED
 
 
 @lru_cache(maxsize=64)

@@ -69,7 +69,7 @@ class Verdict:
 class Checker:
     """A subclass is a frozen dataclass: while detection gives an equal one, its verdict stands."""
 
-    # Globs for the ignored files that it writes into the project, as its framework does anyway.
+    # Globs for the files that it writes into the project, as its framework does anyway.
     generates: tuple[str, ...] = ()
     # Globs for files that are no source, and matter only where it reads them, such as imported JSON.
     may_read: tuple[str, ...] = ()

@@ -102,8 +102,10 @@ class Judgement:
         is_source, is_read = selects(part.sources, root, path), path in (self._reads or ())
         is_input = selects(part.inputs, root, path)
         may_be_read = is_source or selects(self.checker.may_read, root, path)
+        if selects(self.checker.generates, root, path):
+            return
         if change.ignored:
-            if is_cache(path) or selects(self.checker.generates, root, path):
+            if is_cache(path):
                 return
             if is_read or (installed(path) and (change.folder or may_be_read or is_input)):
                 self._regenerated = max(self._regenerated, moment)
