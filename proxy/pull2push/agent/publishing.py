@@ -9,8 +9,8 @@ import anyio.to_thread
 
 from pull2push.agent import report
 from pull2push.core.findings import Finding
-from pull2push.engine.shared import AgentLink
 from pull2push.engine.project import Project
+from pull2push.engine.shared import AgentLink
 
 # Claude Code drops, without a word, the published diagnostics beyond these.
 _PER_FILE, _PER_STEP = 10, 30

@@ -19,6 +19,8 @@ class Dialect:
     goes_by_extension = False
     # Whether neither it nor a version manager on the way to it looks at the working folder.
     runs_anywhere = False
+    # Whether `changed_names` goes by a file's definitions.
+    knows_names = False
 
     def resolve(
         self, server: Server, root: str, env: Mapping[str, str], *, trusted: bool

@@ -71,7 +71,7 @@ class Detected:
         return is_foreign and any(server.name in p.servers and p.holds(self.root, path) for p in self.parts)
 
     def siblings(self, server: Server, path: str) -> list[Part]:
-        """The other parts that use this source file, and would have a process of this server to themselves."""
+        """The other parts that use this source file, and may have their own process of this server."""
         serving = (part for part in self.parts if server.name in part.servers and server.root_markers)
         using = (part for part in serving if selects(part.inputs, self.root, path))
         return [part for part in using if not inside(part.folder, path)][:_MAX_SIBLINGS]

@@ -58,8 +58,8 @@ class Account:
         if before is None or any(path in journal.own and bears_on(path) for path in past.unsure):
             self._unseen |= now.verdict.checked - journal.created
         for path, found in before.findings.items() if before else ():
-            is_hidden = before and path in before.verdict.hidden
-            self._ledger.remember(self._early if is_hidden else self._whole, path, found)
+            # Also those that it stopped at: it may stop sooner for a while, and they must not return as new.
+            self._ledger.remember(self._whole, path, found)
 
     def enter(self, now: Judged) -> list[Finding]:
         """Returns the new findings that no server had."""
@@ -73,6 +73,8 @@ class Account:
             is_whole = path not in hidden
             span = Span(self.entered, born, certain=not (is_whole and path in (self._unseen or ())))
             source = self._whole if is_whole else self._early
+            if not (is_whole or born):
+                ledger.record(self._whole, path, now.findings.get(path, []), span)
             moved = ledger.record(source, path, now.findings.get(path, []), span, deleted)
             came += [found for found in moved if found.born and not found.gone]
             if is_whole:

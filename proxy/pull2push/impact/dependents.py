@@ -15,6 +15,8 @@ from pull2push.disk.changes import Change, Changes
 from pull2push.impact.server_reports import ServerReports
 
 MAX_DEPENDENTS = 100
+# With more source files, a report on all of them takes far longer than one on those that use a name.
+_MAX_FOR_ONE_REPORT = 300
 
 
 class Dependents:
@@ -31,7 +33,8 @@ class Dependents:
         backend, server = self._backend, self._backend.server
         if not (reconfigured or any(self._spreads(path, change) for path, change in changes.items())):
             return []
-        if (workspace := await backend.diagnose_workspace()) is not None:
+        is_slow = backend.dialect.knows_names and len(backend.sources()) > _MAX_FOR_ONE_REPORT
+        if not is_slow and (workspace := await backend.diagnose_workspace()) is not None:
             self._reports.workspace = workspace
             return [*workspace, *known]
         if self._takes_all:
@@ -73,13 +76,18 @@ class Dependents:
             names |= set(map(os.path.basename, folders))
             if not names or len(found) > MAX_DEPENDENTS:
                 break
-            mention = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)")
             unseen = (path for path in sources if path not in found)
-            wave = [p for p in unseen if os.path.dirname(p) in folders or mention.search(files.read(p) or "")]
+            wave = [
+                p for p in unseen if os.path.dirname(p) in folders or _mentions(files.read(p) or "", names)
+            ]
             found |= dict.fromkeys(
                 sorted(wave, key=lambda path: -len(os.path.commonpath([path, changed[-1]])))
             )
         return list(found)[len(changed) :]
+
+
+def _mentions(text: str, names: set[str]) -> bool:
+    return any(name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in names)
 
 
 def _module_name(server: Server, path: str) -> str:

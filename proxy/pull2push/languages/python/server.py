@@ -32,6 +32,8 @@ def private_ty() -> str:
 
 
 class _Dialect(Dialect):
+    knows_names = True
+
     def resolve(
         self, server: Server, root: str, env: Mapping[str, str], *, trusted: bool
     ) -> tuple[str, ...] | None:
