@@ -1,6 +1,7 @@
 """`pull2push check` and MCP's `diagnostics`: everything that is wrong in some files, as they are now."""
 
 import contextlib
+import math
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -71,9 +72,11 @@ async def check(
             config = detected.config
             result.notes += [notice for notice in config.notices if notice not in config.errors]
             result.failures += config.errors
-            config.idle_seconds(client.env)  # so that a wrong value is said, though no server may start
+            idle_seconds = config.idle_seconds(client.env) or math.inf
             one = _Check(project, client, detected, result)
             await (one.named(group) if group and not base else one.changed(base, group))
+            if project.passes.verdicts.runs:
+                project.kept_until = anyio.current_time() + idle_seconds
         finally:
             project.users.discard(user)
 
@@ -115,7 +118,7 @@ class _Check:
         for judgement in self._judgements:
             self._enter(judgement, Source(judgement.checker.name, final=True), Span(0, 0))
         below, gaps = await anyio.to_thread.run_sync(survey)
-        for backend, sources in self._routes(below, named).items():
+        for backend, sources in (await self._routes(below, named)).items():
             own = [path for path in named if path in sources and self._is_open(path)]
             whole = (
                 folders if self._least > _WARNING or backend.server.name not in self._judged_servers else []
@@ -162,7 +165,7 @@ class _Check:
         gaps = await anyio.to_thread.run_sync(self._gaps, present)
         is_hidden = any(each.judged and each.judged.verdict.hidden for each in self._judgements)
         is_explained = any(map(is_wanted, self._ledger.new))
-        for backend in self._routes(changed, changed if is_hidden and not is_explained else list(gaps)):
+        for backend in await self._routes(changed, changed if is_hidden and not is_explained else list(gaps)):
             changes = {path: state_of(path) for path in changed}
             own = {path: each for path, each in changes.items() if file_events.cares(backend, path, each)}
             await self._ask(backend, baseline, methodcaller("note", own))
@@ -209,12 +212,12 @@ class _Check:
         """Those that a checker stands behind."""
         return {name for part in self._detected.parts if part.checker for name in part.servers}
 
-    def _routes(self, paths: list[str], open_paths: list[str]) -> dict[DiskBackend, list[str]]:
+    async def _routes(self, paths: list[str], open_paths: list[str]) -> dict[DiskBackend, list[str]]:
         """A server that a checker stands behind is asked only for hints, or about the `open_paths`."""
         route = partial(self._project.route, self._client, navigation=False)
         spared = self._judged_servers if self._least <= _WARNING else set()
         others = [server.name for server in self._detected.servers if server.name not in spared]
-        return route([*paths, *open_paths], spared) | route(open_paths, others)
+        return await route([*paths, *open_paths], spared) | await route(open_paths, others)
 
     async def _ask(
         self, backend: DiskBackend, baseline: Baseline | None, give: Callable[[QuickPass], None]

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from pull2push.agent import report
-from pull2push.agent.following import Outcome
+from pull2push.agent.followed import Outcome
 from pull2push.engine import coverage
 
 _MAX_SAID, _MAX_SENTENCE = 2000, 700

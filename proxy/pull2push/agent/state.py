@@ -8,7 +8,8 @@ import anyio
 from pull2push.agent import report
 from pull2push.agent.blaming import Blaming
 from pull2push.agent.events import Answer, Event, Moment
-from pull2push.agent.following import Following, Outcome
+from pull2push.agent.followed import Outcome
+from pull2push.agent.following import Following
 from pull2push.agent.notices import Notices
 from pull2push.agent.recall import Recall
 from pull2push.agent.restored import Restored

@@ -84,6 +84,9 @@ class Passes:
         """Place a finding that only a server vouches for."""
         server = giver.backend.server.name
         admitted = found.judged or detected.admits(server, found.path, found.item)
+        for account in settled:  # a verdict has no say on what came after it
+            if _clears(account, server, found.path) and found.born > account.judgement.began:
+                account.judgement.required, pending = found.born, [*pending, account]
         is_due = any(
             server in each.judgement.part.server_names and each.judgement.bears_on(found.path)
             for each in pending

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import product
 
 import anyio
 import anyio.to_thread
@@ -28,6 +29,7 @@ from pull2push.transport.signal import Signal
 from pull2push.wire.uris import inside
 
 _MAX_DETECTIONS = 8
+_MAX_ROUTED_AT_ONCE = 100
 # Beside the files of every known server: what else a checker reads. Other files have no baseline kept.
 _ALSO_KEPT = ("*.{json,toml,yaml,yml,ini,cfg,html,vue,svelte,astro,mdx,ipynb}",)
 
@@ -44,9 +46,11 @@ class Project:
         self.engine, self.root = engine, root
         self.disk = engine.watch(root)
         self.disk.listeners.append(self._note)
-        # It is dropped once nobody is in here and no backend runs.
+        # It is dropped once nobody is in here and nothing runs.
         self.users: set[object] = set()
         self.closed = False
+        # Its verdicts are worth keeping for the next `check` as long as an idle server would be.
+        self.kept_until = 0.0
         self.journal = Journal()
         self.passes = Passes(self.disk, self.journal, engine.start)
         self.backends: dict[str, DiskBackend] = {}
@@ -141,24 +145,28 @@ class Project:
             self.engine.adopt(backend)
         return backend
 
-    def route(
+    async def route(
         self, client: Client, paths: Iterable[str], without: Collection[str] = (), *, navigation: bool = True
     ) -> dict[DiskBackend, list[str]]:
         """The backends that these source and configuration files concern, and the source files of each."""
-        detected, found = self.detected(client), dict[DiskBackend, list[str]]()
-        paths = list(paths)
-        for server in (server for server in detected.servers if server.name not in without):
-            by_folder: dict[str, DiskBackend] = {}
-            for path in paths:
+        detected, paths = self.detected(client), list(paths)
+        servers = [server for server in detected.servers if server.name not in without]
+
+        def sort() -> list[tuple[Server, str, list[str]]]:
+            """For each server and root: the server, a file that leads to that root, and the sources."""
+            groups: dict[tuple[str, str], tuple[Server, str, list[str]]] = {}
+            roots: dict[tuple[str, str], str] = {}
+            for server, path in product(servers, paths):
                 served = detected.uses(server, path, navigation=navigation)
                 if served or detected.configures(server, path) or detected.reaches(server, path):
-                    folder = os.path.dirname(path) if server.root_markers else ""
-                    if folder not in by_folder:
-                        by_folder[folder] = self.backend(client, server, path)
-                        for part in detected.siblings(server, path) if served and not navigation else ():
-                            found.setdefault(self.backend(client, server, part.folder), [])
-                    found.setdefault(by_folder[folder], []).extend([path] if served else [])
-        return found
+                    if (place := (server.name, os.path.dirname(path))) not in roots:
+                        roots[place] = server_root(server, self.root, path)
+                    group = groups.setdefault((server.name, roots[place]), (server, path, []))
+                    group[2].extend([path] if served else [])
+            return list(groups.values())
+
+        groups = sort() if len(paths) < _MAX_ROUTED_AT_ONCE else await anyio.to_thread.run_sync(sort)
+        return {self.backend(client, server, path): sources for server, path, sources in groups}
 
     def owns(self, path: str) -> bool:
         return inside(self.root, path) and root_of(path) == self.root
@@ -221,7 +229,7 @@ class Project:
     @property
     def in_use(self) -> bool:
         used = self.users or any(backend.running or backend.viewers for backend in self.backends.values())
-        used = used or self.passes.verdicts.working
+        used = used or self.passes.verdicts.working or anyio.current_time() < self.kept_until
         return bool(used) and os.path.isdir(self.root)
 
     def close(self) -> None:

@@ -45,7 +45,8 @@ class _Hub:
         while anyio.current_time() - used < LINGER_SECONDS and (self.connections or os.path.exists(own_file)):
             await anyio.sleep(0.5)
             agents = self._service.hooks.clients()  # always asked, as that releases those that have exited
-            if agents or self.connections or any(backend.running for backend in engine.backends):
+            kept = any(project.kept_until > anyio.current_time() for project in engine.projects.values())
+            if agents or kept or self.connections or any(backend.running for backend in engine.backends):
                 used = anyio.current_time()
         self.scope.cancel()
 

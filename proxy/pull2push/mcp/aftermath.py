@@ -4,7 +4,8 @@ import os
 from collections.abc import Sequence
 
 from pull2push.agent import report
-from pull2push.agent.following import Following, Outcome
+from pull2push.agent.followed import Outcome
+from pull2push.agent.following import Following
 from pull2push.config.load import Config, load
 from pull2push.core.reports import identity
 from pull2push.engine import coverage

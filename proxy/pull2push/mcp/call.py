@@ -129,7 +129,7 @@ class Call:
             servers = [s for s in project.detected(self.workspace.client).servers if server in (None, s.name)]
             servers = [each for each in servers if each.crosses_files] or servers
             sources = await anyio.to_thread.run_sync(_examples, project, servers, folder)
-            routes = project.route(self.workspace.client, sources).items()
+            routes = (await project.route(self.workspace.client, sources)).items()
             # Many servers load a project only once one of its files is open.
             firsts = [
                 (b, paths[0]) for b, paths in routes if paths and b.server in servers and b not in found

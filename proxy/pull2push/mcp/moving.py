@@ -50,7 +50,7 @@ async def update_importers(call: Call, backend: DiskBackend, patch: Patch) -> No
 
 async def _backends(call: Call, project: Project, moved: Sequence[str]) -> list[DiskBackend]:
     """Those to ask for edits. Raises UserError if nothing can update the users of a source file."""
-    routes = project.route(call.workspace.client, moved)
+    routes = await project.route(call.workspace.client, moved)
     able, causes = list[DiskBackend](), list[str]()
     for backend, sources in routes.items():
         # An imported JSON file is not one that its server opens.
