@@ -35,10 +35,14 @@ def test_each_breaking_step_is_shown_once_in_the_very_next_request(world, play):
         (delegate(), None),
         (read(price), None),
         (edit(price, "return cents", "return delegated"), "delegated"),
+        (END, "delegated"),  # its open error makes the delegate go on, once
         (END, "delegated"),  # the parent learns what its delegate left behind
         (shell("true"), None),
     ]
-    seen = play([step for step, _ in script])
+    *seen, at_the_end = play([step for step, _ in script])
+    assert "your changes leave" in at_the_end
+    # Claude Code shows its model the reason for going on twice.
+    seen[9] = seen[9].partition("SubagentStop hook blocking error")[0]
     marks = {mark: mark if " " in mark else f"Cannot find name '{mark}'" for _, mark in script if mark}
     for (_, expected), text in zip(script, seen, strict=True):
         counts = {mark: text.count(message) for mark, message in marks.items() if message in text}
@@ -55,17 +59,14 @@ def test_an_error_that_is_fixed_and_comes_back_is_shown_again(world, play):
         edit(price, "cents: number", "cents: boolean"),
         edit(price, "cents: boolean", "cents: number"),
     )
-    seen = play([read(price), edit(price, "return cents", "return (cents)"), there, back, there])
+    *seen, _ = play([read(price), edit(price, "return cents", "return (cents)"), there, back, there])
     assert [text.count("parameter of type 'boolean'") for text in seen] == [0, 0, 1, 0, 1]
 
 
 def test_stop_continues_the_turn_once_for_an_error_never_shown(world, play):
-    def write_late():
-        world.write({"notes.ts": "afterTheLastStep;"})
-        return END
-
-    after_step, after_stop = play([shell("true"), write_late])
-    assert "afterTheLastStep" not in after_step
+    world.configure(feedback="turn")
+    after_step, after_stop = play([shell("echo 'afterTheLastStep;' > notes.ts")])
+    assert "Cannot find" not in after_step
     assert after_stop.count("notes.ts:1:1 error TS2304: Cannot find name 'afterTheLastStep'.") >= 1
 
 

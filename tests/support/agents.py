@@ -174,7 +174,7 @@ class Opencode(Agent):
 
 
 class Kilo(Opencode):
-    name, package, native = "kilo", "@kilocode/cli@7.7.9", "@kilocode/cli-*/bin/kilo"
+    name, package, native = "kilo", "@kilocode/cli@7.7.7", "@kilocode/cli-*/bin/kilo"
 
 
 class Pi(Agent):

@@ -63,7 +63,7 @@ def run(home, project, steps, *, plugin=None, env=None, options=()):
 
 @contextmanager
 def interactive(home, project, steps, *, plugin=None):
-    """Yields a terminal in which a person, who has never opened this project, starts Claude Code."""
+    """Yields the screen of a person who has started Claude Code and trusted the project, and the requests."""
     requests = []
     settled = {
         "hasCompletedOnboarding": True,
@@ -75,6 +75,9 @@ def interactive(home, project, steps, *, plugin=None):
         _model(steps, requests) as variables,
         terminal([executable(), *_options(plugin)], project, home.env | variables) as screen,
     ):
+        screen.shows("Trust this folder?")
+        screen.press_until("End", "\u276f Yes")
+        screen.press_until("Enter", "accept edits on")
         yield screen, requests
 
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 
 from tests.support import servers
@@ -18,7 +19,7 @@ class Screen:
         return done.stdout.decode()
 
     def text(self):
-        return self.tmux("capture-pane", "-p", "-J", "-S", "-")
+        return self.tmux("capture-pane", "-p", "-J")
 
     def shows(self, text, times=1):
         try:
@@ -29,11 +30,14 @@ class Screen:
     def press(self, *keys):
         self.tmux("send-keys", *keys)
 
-    def choose_last(self, option):
-        # A dialog ignores the keys that come in its first moments.
-        self.shows(option)
-        wait_until(lambda: self.press("End") or f"\u276f {option}" in self.text())
-        wait_until(lambda: self.press("Enter") or option not in self.text())
+    def press_until(self, key, text):
+        """A dialog ignores keys until the keyboard has been still for a moment."""
+        for _ in range(60):
+            time.sleep(1)
+            if text in self.text():
+                return
+            self.press(key)
+        self.shows(text)
 
     def enter(self, line):
         self.press("-l", line)
@@ -47,7 +51,7 @@ def terminal(command, folder, env):
     # A test's own folder is too long for the path of a socket.
     with tempfile.TemporaryDirectory() as short:
         screen = Screen(f"{short}/tmux", env | {"LANG": "C.UTF-8"})
-        screen.tmux("new-session", "-d", "-x", "200", "-y", "80", "-c", folder, *command)
+        screen.tmux("new-session", "-d", "-x", "200", "-y", "150", "-c", folder, *command)
         try:
             yield screen
         finally:

@@ -35,7 +35,7 @@ class ExtensionInstaller(Installer):
         return [*command, "hook", "--client", self.program]
 
     def hook_line(self, command: list[str]) -> str:
-        """For bash or PowerShell. Gemini CLI and Copilot CLI would refuse all work once our Python is gone."""
+        """For bash or PowerShell. Some programs refuse all work once a hook's command is gone."""
         return f"{launcher.shell_line(self.hook_words(command))}; exit 0"
 
     def mcp_server(self, command: list[str]) -> dict[str, Any]:
