@@ -84,7 +84,7 @@ hidden  # noqa: F821
         {"fails.py": "import fees\nfrom fees import gone\nfees.absent\nunknown\nfees.fee(m=1, n=1)\n"}
     )
     assert [line.split(":")[1] for line in text.splitlines()[1:]] == ["2", "3", "4", "5"], text
-    assert files_in(agent.shell({"fails.py": "def (\n"})) == ["fails.py"]
+    assert files_in(agent.shell({"fails.py": "x = = 1\n"})) == ["fails.py"]
     agent.shell({"fails.py": None, "runs.py": None})
     assert "bill.py:1:6 error import-not-found" in turn(agent, {"fees.py": None})
     assert world.git("status", "--porcelain", "--ignored") == " D fees.py\n?? starred.py\n"
@@ -140,9 +140,17 @@ def test_pyright_keeps_to_its_include_and_a_comment_opens_no_other_file(world):
     files = {"pyrightconfig.json": settings, "src/fees.py": FEES, "src/bill.py": BILL, "tests/t.py": BILL}
     agent = begin(world, files, uses="pyright")
     assert agent.shell({"src/fees.py": f"# note\n{FEES}"}) == ""
-    assert [backend["open_documents"] for backend in world.running()] == [1]
+    assert [backend["open_files"] for backend in world.running()] == [1]
     assert files_in(agent.shell({"src/fees.py": TWO_PARAMETERS})) == ["src/bill.py"]
     assert files_in(world.run("check", "--all").stdout) == ["src/bill.py"]
+
+
+@pytest.mark.parametrize("name", ["ty", pytest.param("pyright", marks=pytest.mark.large)])
+def test_a_move_as_the_first_change_is_told_within_the_step(world, name):
+    agent = begin(
+        world, {"pyproject.toml": MANIFEST + SETTINGS[name], "fees.py": FEES, "bill.py": BILL}, uses=name
+    )
+    assert files_in(agent.shell({"fees.py": None, "rates.py": FEES})) == ["bill.py"]
 
 
 @pytest.mark.parametrize("name", ["mypy", "pyright"])

@@ -40,6 +40,28 @@ def test_ruby_lsp_is_only_pulled_and_may_answer_null(world, server):
     assert server.process().all(OPEN)[0]["textDocument"]["languageId"] == "ruby"
 
 
+def test_ruby_lsp_is_not_clean_when_it_fails_or_passes_over_a_template(world, server):
+    def pull(process, params):
+        if params["textDocument"]["uri"].endswith(".rb"):
+            process.notify("window/showMessage", {"type": 1, "message": "Error running diagnostics: no cop"})
+
+    server.handlers[PULL] = pull
+    use(world, "ruby-lsp", server)
+    world.write({"a.rb": "BAD", "a.erb": "BAD"})
+    for file, cause in {"a.rb": "no cop", "a.erb": "does not check ERB"}.items():
+        done = world.run("check", file)
+        assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+
+
+def test_bsl_finds_the_callers_of_a_common_module_by_its_folder(world, server):
+    use(world, "bsl", server)
+    module = "CommonModules/{}/Ext/Module.bsl".format
+    world.write({module("Цены"): "", module("Заказы"): "Цены.Итог()", module("Склад"): "Module"})
+    world.agent().start().shell({module("Цены"): "changed"})
+    opened = {params["textDocument"]["text"] for params in server.process().all(OPEN)}
+    assert opened == {"changed", "Цены.Итог()"}
+
+
 @pytest.mark.parametrize("release", ["pulled", "older"])
 def test_bsl_is_pulled_or_pushes_on_open_and_save(world, server, release):
     if release == "older":
@@ -108,6 +130,17 @@ def test_roslyn_publishes_no_empty_list_while_it_loads(world, roslyn, mode):
     assert client.history("A.cs") == [["BAD"]]
 
 
+def test_roslyn_is_not_clean_after_a_failed_load(world, roslyn):
+    def fail(process, _):
+        process.notify("window/_roslyn_showToast", {"messageType": 1, "message": "Problems with app.csproj."})
+        process.notify(LOADED)
+
+    roslyn.handlers["project/open"] = fail
+    world.write({"app.csproj": "", "A.cs": "BAD"})
+    done = world.run("check", "A.cs")
+    assert (done.returncode, "Problems with app.csproj" in done.stderr) == (2, True)
+
+
 def test_roslyn_without_a_project_is_not_clean(world, roslyn):
     world.write({"A.cs": "BAD"})
     done = world.run("check", "A.cs")
@@ -140,6 +173,20 @@ def test_metals_compiles_the_disk_on_save_and_is_silent_about_clean_files(world,
     assert world.run("check", "C.scala").returncode == 0
     settings = server.process().call("workspace/configuration", {"items": [{"section": "metals"}]})
     assert settings == [{"autoImportBuilds": "all"}]
+
+
+def test_metals_is_not_clean_after_a_failed_import(world, server):
+    def fail(process, _):
+        process.work("import", "begin")
+        process.notify("window/showMessage", {"type": 1, "message": "Import project failed"})
+        process.work("import", "end")
+
+    del server.capabilities["diagnosticProvider"]
+    server.handlers[SAVE] = fail
+    use(world, "metals", server, "settle_seconds = 0.02")
+    world.write({"A.scala": "BAD"})
+    done = world.run("check", "A.scala")
+    assert (done.returncode, "Import project failed" in done.stderr) == (2, True)
 
 
 def test_metals_that_never_builds_is_not_clean(world, server):

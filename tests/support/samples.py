@@ -182,6 +182,7 @@ def files_in(text):
 def find(world, name):
     """Put a real server on this user's PATH."""
     world.home.env["PATH"] = os.pathsep.join([*servers.own_folders(name), world.home.env["PATH"]])
+    world.home.env |= servers.GO
 
 
 def install(world, name):

@@ -40,6 +40,8 @@ MORE_NPM = [
 ]
 MORE_CONDA = ["jdtls=1.57.0", "shellcheck=0.11.0"]
 DEBIAN = ["clangd-19", "rust-web-analyzer", "rust-web-src", "cargo-web"]
+# A scratch home would otherwise compile the standard library each time.
+GO = {"GOCACHE": str(TOOLS / "go-cache"), "GOPROXY": "off"}
 RUST_LIBRARY = "/usr/lib/rustlib/src/rust/library"
 RUST_ANALYZER = """#!/bin/sh
 RUST_SRC_PATH="${0%/*}/library" exec /usr/bin/rust-analyzer "$@"

@@ -1,6 +1,6 @@
 import pytest
 
-from pull2push.config.presets import PRESETS, for_command
+from pull2push.config.presets import PRESETS, for_command, restricted
 from pull2push.core.globs import first_invalid, matches
 from tests.support.samples import MORE_SAMPLES
 
@@ -43,6 +43,10 @@ def test_each_preset_is_complete(name):
     assert server.install_hint
     assert first_invalid(server.files + server.root_markers + server.project_files) is None
     assert for_command(server.command).name == SHARED_COMMANDS.get(name, name)
+
+
+def test_an_untrusted_project_keeps_tombi_offline():
+    assert (PRESETS["tombi"].env, restricted(PRESETS["tombi"]).env) == ({}, {"TOMBI_OFFLINE": "true"})
 
 
 def test_the_servers_that_run_project_code():

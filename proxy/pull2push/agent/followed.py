@@ -172,7 +172,7 @@ class Followed:
         stopped = [each.judgement for each in self._accounts if not any(map(each.holds, findings))]
         gaps = {}
         for path in list(self._uncovered):
-            if not any(account.judgement.concerns(path) for account in pending):
+            if not any(a.judgement.concerns(path) and not a.judgement.checker.gap for a in pending):
                 del self._uncovered[path]
                 hiding = (each for each in stopped if each.judged and path in each.judged.verdict.hidden)
                 cause = next(map(coverage.stopped_early, hiding), None)

@@ -21,6 +21,8 @@ class Dialect:
     runs_anywhere = False
     # Whether `changed_names` goes by a file's definitions.
     knows_names = False
+    # Its codes for a missing module, if it does not find a deleted file even while that is open.
+    missing_module_codes: tuple[str, ...] = ()
 
     def resolve(
         self, server: Server, root: str, env: Mapping[str, str], *, trusted: bool

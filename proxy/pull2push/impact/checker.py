@@ -73,6 +73,8 @@ class Checker:
     generates: tuple[str, ...] = ()
     # Globs for files that are no source, and matter only where it reads them, such as imported JSON.
     may_read: tuple[str, ...] = ()
+    # Why it leaves every file `unchecked`, if that is known before it has run.
+    gap: str = ""
 
     @property
     def name(self) -> str:

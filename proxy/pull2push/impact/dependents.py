@@ -71,7 +71,7 @@ class Dependents:
             for path in (path for path in wave if selects(server.importable, backend.launch.project, path)):
                 text = files.read(path)
                 told = backend.dialect.changed_names(path, earlier.get(path) if is_first else text, text)
-                names |= {_module_name(server, path)} if told is None else told
+                names |= {module_name(server, path)} if told is None else told
                 folders |= {os.path.dirname(path)} if server.shares_folder else set()
             names |= set(map(os.path.basename, folders))
             if not names or len(found) > MAX_DEPENDENTS:
@@ -90,6 +90,6 @@ def _mentions(text: str, names: set[str]) -> bool:
     return any(name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in names)
 
 
-def _module_name(server: Server, path: str) -> str:
+def module_name(server: Server, path: str) -> str:
     folder, name = os.path.split(os.path.splitext(path)[0])
     return os.path.basename(folder) if name in server.folder_modules else name

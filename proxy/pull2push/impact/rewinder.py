@@ -1,7 +1,8 @@
 """What files reported before a change, learnt by opening the changed ones with their earlier texts."""
 
 import os
-from collections.abc import Awaitable, Callable, Sequence
+import re
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from pull2push.backend import file_events
 from pull2push.backend.disk_backend import MAX_OPEN
@@ -11,6 +12,7 @@ from pull2push.disk import files
 from pull2push.disk.baseline import Earlier
 from pull2push.disk.changes import DELETED, Change, Changes
 from pull2push.disk.ignore import installed
+from pull2push.impact.dependents import module_name
 from pull2push.impact.server_reports import ServerReports
 from pull2push.wire.messages import Json
 
@@ -57,8 +59,17 @@ class Rewinder:
             if not isinstance(outcome, str):
                 items = outcome + ((self._pushed_before or {}).get(path, []) if from_disk else [])
                 text = texts.get(path) or files.read(path) or ""
-                result[path] = findings(path, items, text, backend.capabilities.encoding)
+                found = findings(path, items, text, backend.capabilities.encoding)
+                result[path] = [each for each in found if not self._misses_deleted(each, texts)]
         return result
+
+    def _misses_deleted(self, found: Finding, texts: Mapping[str, str | None]) -> bool:
+        """Whether it is only about the absence of a file that was there then."""
+        backend = self._backend
+        if found.item.get("code") not in backend.dialect.missing_module_codes:
+            return False
+        deleted = (path for path, text in texts.items() if text is not None and not os.path.exists(path))
+        return any(module_name(backend.server, path) in re.findall(r"\w+", found.marked) for path in deleted)
 
     def _hides_past(self, path: str) -> bool:
         packaged = installed(path) and self._backend.server.crosses_files

@@ -27,7 +27,9 @@ MARKERS = ("go.mod", "go.work", _LINTER_SETTINGS, *_SCRIPTS)
 # The go command passes over these.
 _NOT_SOURCE = ("**/testdata/**", "**/vendor/**", "**/[_.]*/**", "[_.]*.go")
 _FILES = ("GoFiles", "CgoFiles", "TestGoFiles", "XTestGoFiles")
-_FIELDS = ",".join(("Dir", "ImportPath", "Export", "IgnoredGoFiles", "Error", "DepsErrors", *_FILES))
+_FIELDS = ",".join(
+    ("Dir", "ImportPath", "Export", "IgnoredGoFiles", "EmbedFiles", "Error", "DepsErrors", *_FILES)
+)
 _FOUND = re.compile(r"^(\S.*?\.go):(\d+)(?::(\d+))?: (.*(?:\n\t.*)*)", re.MULTILINE)
 _UNBUILT = (
     "no package of this build has it. If it is behind a build tag, run the agent with GOFLAGS=-tags=TAG."
@@ -98,7 +100,8 @@ class _Go(FolderChecker):
         # Unlike `go build` this compiles tests and names every file. Unlike vet it gives all errors.
         options = ["-e", f"-json={_FIELDS}", "-test", "-export", "-gcflags=-e", "-buildvcs=false"]
         output = await run.execute([self.program, "list", *options, "./..."], cwd, env)
-        verdict = Verdict(encoding="utf-8")
+        own = await anyio.to_thread.run_sync(self.own_files, run)
+        verdict = Verdict(reads={run.at(path) for path in own if path.endswith(".go")}, encoding="utf-8")
         if output.code:
             raise failure("go list", output, output.stderr)
         try:
@@ -140,6 +143,8 @@ def _compiled(text: str, cwd: str, verdict: Verdict) -> list[str]:
         verdict.unchecked |= {
             os.path.join(folder, name): _UNBUILT for name in package.get("IgnoredGoFiles", ())
         }
+        assert verdict.reads is not None
+        verdict.reads.update(os.path.join(folder, name) for name in package.get("EmbedFiles", ()))
         errors = [package["Error"]] if "Error" in package else []
         for error in [*errors, *package.get("DepsErrors", ())]:
             found = _FOUND.findall(f"{error['Pos']}: {error['Err']}" if error.get("Pos") else error["Err"])

@@ -76,7 +76,7 @@ def _part(
 def _completed(project: Project, parts: list[Part], others: Sequence[Project]) -> Iterator[Part]:
     """With ty for what none of them can judge. While one cannot run, no other calls a file checked."""
     gap = next((part.gap for part in parts if not (part.checker or part.servers)), "")
-    for part in parts:
+    for part in sorted(parts, key=lambda part: part.checker is not None):  # the first gap is the one said
         yield (
             replace(part, checker=replace(part.checker, gap=gap))
             if isinstance(part.checker, PythonChecker)

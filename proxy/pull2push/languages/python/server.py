@@ -33,6 +33,7 @@ def private_ty() -> str:
 
 class _Dialect(Dialect):
     knows_names = True
+    missing_module_codes = ("reportMissingImports",)
 
     def resolve(
         self, server: Server, root: str, env: Mapping[str, str], *, trusted: bool

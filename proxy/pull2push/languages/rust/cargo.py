@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import anyio.to_thread
 
@@ -34,6 +34,8 @@ _UNIT = re.compile(r"\b[0-9a-f]{16}\b")
 @dataclass(frozen=True)
 class Cargo(FolderChecker):
     manifests: tuple[str, ...]
+    # The folder that the project itself was last built in, once it was.
+    _target: list[str] = field(default_factory=list, compare=False, repr=False)
 
     @property
     def name(self) -> str:
@@ -45,6 +47,10 @@ class Cargo(FolderChecker):
         relocate(run, self.manifests)
         folder = workspace = run.at(self.folder)
         target = os.path.join(run.cache, "target")
+        if run.root == run.project:
+            self._target[:] = [target]
+        elif self._target:  # or a copy of the project would compile every dependency again
+            await anyio.to_thread.run_sync(self._seed, run, target)
         env = {"CARGO_TARGET_DIR": target, "CARGO_BUILD_BUILD_DIR": target}
         output = await run.execute([self.program, *_OPTIONS, "--locked"], folder, env)
         if output.code and not output.stdout:  # the lock file may be missing, or behind the manifests
@@ -56,19 +62,28 @@ class Cargo(FolderChecker):
         except BAD_SHAPE:
             raise failure(self.name, output, output.stderr) from None
 
+    def _seed(self, run: Run, target: str) -> None:
+        with contextlib.suppress(OSError):  # what is left out is built again
+            shutil.copytree(
+                self._target[0], target, symlinks=True, ignore=shutil.ignore_patterns("incremental")
+            )
+        # Cargo goes by time, and must not take what it built of the project for the copy's.
+        for path in map(run.at, run.files()):
+            if os.path.isfile(path) and inside(run.root, os.path.realpath(path)):
+                os.utime(path)
+
     def _read(self, output: Output, run: Run, workspace: str, target: str) -> Verdict:
         verdict, built = Verdict(encoding="utf-32"), set[str]()
 
         def place(name: str) -> str:
             return files.real(os.path.join(workspace, name))
 
-        # A macro may print too.
-        for event in (
-            json.loads(line) for line in output.stdout.split("\n") if line.startswith('{"reason":')
-        ):
-            built.update(
-                unit for name in event.get("filenames", ()) for unit in _UNIT.findall(name[len(target) :])
-            )
+        lines = (
+            line for line in output.stdout.split("\n") if line.startswith('{"reason":')
+        )  # macros print too
+        for event in map(json.loads, lines):
+            for name in event.get("filenames", ()):
+                built.update(_UNIT.findall(name.removeprefix(target)))
             if found := event.get("message") and _found(event["message"], place, run.root):
                 verdict.add(*found)
         has_errors = any(item["severity"] == 1 for items in verdict.diagnostics.values() for item in items)
@@ -76,17 +91,13 @@ class Cargo(FolderChecker):
             raise failure(self.name, output, output.stderr)
         sound, doubtful = set[str](), set[str]()
         for info in glob.glob("**/*.d", root_dir=target, recursive=True):
-            names = (
-                name.replace("\\ ", " ")
-                for name in _READ.findall(files.read(os.path.join(target, info)) or "")
-            )
-            own = (place(name) for name in names if not os.path.isabs(name))
+            names = _READ.findall(files.read(os.path.join(target, info)) or "")
+            own = (place(name.replace("\\ ", " ")) for name in names if not os.path.isabs(name))
             (doubtful if built.isdisjoint(_UNIT.findall(info)) else sound).update(own)
-        verdict.checked = sound
-        if output.code:  # an error stops the later passes of its crate, and all of those that use it
-            sources = {run.at(path) for path in self.own_files(run) if path.endswith(".rs")}
-            verdict.hidden = sources - (sound - doubtful)
-            verdict.checked |= sources
+        sources = {run.at(path) for path in self.own_files(run) if path.endswith(".rs")}
+        # An error stops the later passes of its crate, and all of those that use it.
+        verdict.hidden = sources - (sound - doubtful) if output.code else set()
+        verdict.checked, verdict.reads = sound | verdict.hidden, sources | doubtful
         return verdict
 
 
