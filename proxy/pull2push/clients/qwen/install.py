@@ -22,7 +22,8 @@ class Qwen(ExtensionInstaller):
 
     def files(self, command: list[str]) -> dict[str, bytes]:
         handler = {
-            "name": "pull2push",
+            # It drops a hook whose name is another's command, and Claude Code's plugin may be loaded too.
+            "name": "pull2push-check",
             "command": self.hook_line(command),
             "shell": "powershell" if sys.platform == "win32" else "bash",
             "timeout": ANSWER_SECONDS,
