@@ -123,3 +123,14 @@ def test_a_generated_folder_is_no_project_although_gitignore_forgets_it(detect):
         ".svelte-kit/tsconfig.json": {"include": ["../src"]},
     }
     assert list(detect(SVELTE, files)) == ["tsconfig.json"]
+
+
+def test_nuxt_is_one_part_however_many_projects_it_generates(detect, project):  # noqa: F811
+    files = {
+        "nuxt.config.ts": "",
+        "tsconfig.json": {"files": [], "references": [{"path": ".nuxt/tsconfig.app.json"}]},
+        ".nuxt/tsconfig.app.json": {"include": ["../src"]},
+    }
+    program(project / "node_modules/.bin/nuxt")
+    (part,) = detect(VUE | {"nuxt": "4.0.0"}, files).values()
+    assert (part.folder, part.checker.name, part.servers) == (str(project), "nuxt typecheck", ())

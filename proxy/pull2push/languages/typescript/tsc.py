@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import anyio.to_thread
@@ -115,13 +115,9 @@ class Tsc(Checker):
     def _parse(self, output: str, run: Run) -> Verdict:
         config, verdict = run.at(self.config), Verdict()
         left_out = tuple(run.at(folder) + os.sep for folder in self.leaves_out)
-        for name, line, column, level, code, message in _ERROR.findall(output):
-            path = os.path.normpath(os.path.join(os.path.dirname(config), name)) if name else config
+        for path, item in reported(output, config):
             if not path.startswith(left_out):
-                severity = 1 if level == "error" else 2
-                verdict.add(
-                    path, diagnostic(int(line or 1), int(column or 1), message, int(code), "ts", severity)
-                )
+                verdict.add(path, item)
         listed = set(map(os.path.normpath, filter(os.path.isabs, _ERROR.sub("", output).split("\n"))))
         own = {path for path in listed if inside(run.root, path) and not installed(path[len(run.root) :])}
         verdict.checked = {config, *(path for path in own if not path.startswith(left_out))}
@@ -135,6 +131,14 @@ class Tsc(Checker):
         if older.is_older(version) and path.endswith(_JAVASCRIPT):
             return item.get("code") in older.SYNTAX
         return older.admits(version, json.loads(self.options), item)
+
+
+def reported(output: str, config: str) -> Iterator[tuple[str, Json]]:
+    """The diagnostics that the compiler printed, each with its file."""
+    for name, line, column, level, code, message in _ERROR.findall(output):
+        path = os.path.normpath(os.path.join(os.path.dirname(config), name)) if name else config
+        severity = 1 if level == "error" else 2
+        yield path, diagnostic(int(line or 1), int(column or 1), message, int(code), "ts", severity)
 
 
 def syntax_only(paths: Iterable[str], config: str) -> dict[str, str]:

@@ -8,22 +8,24 @@ from pull2push.impact.parts import Part, Survey
 from pull2push.languages.typescript import detect as typescript
 from pull2push.languages.typescript import tsconfig
 from pull2push.languages.typescript.tsconfig import Tsconfig
-from pull2push.languages.web import angular, astro, mappers, packages, svelte, vue
+from pull2push.languages.web import angular, astro, mappers, nuxt, packages, svelte, vue
 from pull2push.languages.web.compilers import joined, projects
 from pull2push.languages.web.framework import Scoped, Wrapped
 from pull2push.languages.web.nextjs import NextTsc
 from pull2push.wire.uris import inside
 
-MARKERS = typescript.MARKERS
+MARKERS = (*typescript.MARKERS, nuxt.MARKER)
 # Their checkers take one tsconfig at a time. Astro comes first, as it can have the others' components.
 _SINGLE = (astro, svelte, angular)
 _SERVERS = {mappers.SERVER, *(each.FRAMEWORK.server for each in (*_SINGLE, vue))}
 
 
 def detect(survey: Survey) -> Iterator[Part]:
-    plain = list(typescript.detect(survey))
+    parts = list(nuxt.detect(survey))
+    taken = {os.path.normpath(f"{part.folder}/{name}") for part in parts for name in (".", ".nuxt", "server")}
+    plain = [part for part in typescript.detect(survey) if part.folder not in taken]
     configs = {each.config: tsconfig.read(each.config) for part in plain for each in projects(part)}
-    parts = [each for part in plain for each in _adapted(survey, part, configs)]
+    parts += [each for part in plain for each in _adapted(survey, part, configs)]
     for part in parts:
         yield _in_line(part, parts, [*configs.values()])
     yield from _unconfigured(survey, parts)
