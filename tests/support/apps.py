@@ -58,7 +58,7 @@ class App:
     error: str = r"^(?P<path>\S.*?)\((?P<line>\d+),\d+\): error (?P<code>\w+)"
     # Gives the folders that its users have first on their PATH.
     tools: Callable = node_tools
-    # The preset of its framework's server.
+    # The preset of its framework's server, if that is a private copy.
     server: str = ""
     # Raise it to generate the application again.
     revision: int = 1
@@ -276,7 +276,6 @@ APPS = {
             "astro",
             _astro,
             check="astro check",
-            server="astro-ls",
             build="astro build",
             error=_PRETTY + r" (?:ts\((?P<code>\d+))?",
         ),

@@ -15,7 +15,7 @@ from pull2push.impact.analyzer import Analyzer, ServerAnalyzer
 from pull2push.impact.dependents import MAX_DEPENDENTS, Dependents
 from pull2push.impact.rewinder import Rewinder
 from pull2push.impact.server_reports import ServerReports
-from pull2push.languages.support import Support
+from pull2push.languages.support import Support, Tools
 from pull2push.wire.uris import inside
 
 SCRIPTS = (".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs", ".jsx")
@@ -47,6 +47,11 @@ class ComponentDialect(Dialect):
 
 class ComponentSupport(Support):
     dialect: ComponentDialect
+
+    def tools(self) -> Tools:
+        from pull2push.languages.typescript.tools import TSSERVER
+
+        return TSSERVER
 
     async def analyzer(self, backend: DiskBackend, earlier: Callable[[], Awaitable[Earlier]]) -> Analyzer:
         async def ask(paths: Sequence[str], texts: Mapping[str, str | None] | None) -> dict[str, Outcome]:

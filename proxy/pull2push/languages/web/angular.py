@@ -95,7 +95,7 @@ class _Dialect(Plugin):
     """@angular/language-server only pushes, after a delay, and then only for the last template opened."""
 
     preset, plugin, language = FRAMEWORK.server, "@angular/language-service", "html"
-    twin, major = FRAMEWORK.package, 22
+    twin, version = FRAMEWORK.package, "22.2.6"
 
     async def diagnose(self, process: ServerProcess, document: Document, settings: Any) -> list[Json]:
         return [_coded(item) for item in await super().diagnose(process, document, settings)]

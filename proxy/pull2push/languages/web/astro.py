@@ -2,12 +2,15 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import anyio.to_thread
 
 from pull2push.backend.server_process import ServerProcess
+from pull2push.config import launch
+from pull2push.config.presets import PRESETS
 from pull2push.config.server import Server
 from pull2push.core.capabilities import PULL
 from pull2push.core.documents import Document
@@ -20,9 +23,8 @@ from pull2push.impact.parts import Part, Survey
 from pull2push.languages.manifests import failure
 from pull2push.languages.typescript.tsconfig import Tsconfig
 from pull2push.languages.web import packages
-from pull2push.languages.web.analyzer import ComponentSupport
+from pull2push.languages.web.analyzer import ComponentDialect, ComponentSupport
 from pull2push.languages.web.framework import QUIET, Framework, clean_verdict
-from pull2push.languages.web.servers import PrivateCopy, typescript_for
 from pull2push.transport.process import Output
 from pull2push.wire.messages import BAD_SHAPE, Json, RpcError
 
@@ -90,14 +92,20 @@ class AstroCheck(Checker):
         return "astro:" not in (files.read(path) or "")
 
 
-class _Dialect(PrivateCopy):
-    preset = FRAMEWORK.server
-
-    def packages(self, root: str) -> tuple[str, ...]:
-        return "@astrojs/language-server@2.17.4", typescript_for(root)
+class _Dialect(ComponentDialect):
+    def resolve(self, server: Server, root: str, env: Mapping[str, str], *, trusted: bool) -> tuple[str, ...]:
+        """The one that `astro check` is built on. pnpm puts it on no PATH."""
+        launch.require_startable(server, root, trusted=trusted)
+        check = packages.installed("@astrojs/check", root)
+        own = check and packages.installed("@astrojs/language-server", check.folder)
+        node = launch.find("node", root, env, trusted=trusted)
+        if own and node and server.command is PRESETS[FRAMEWORK.server].command:
+            return node, os.path.join(own.folder, "bin", "nodeServer.js"), *server.command[1:]
+        return launch.resolve(server, root, env, trusted=trusted)
 
     def options(self, server: Server, process: ServerProcess) -> Any:
-        typescript = packages.installed("typescript", os.path.realpath(process.command[0]))
+        places = (os.path.realpath(word) for word in reversed(process.command) if os.path.isabs(word))
+        typescript = next(filter(None, (packages.installed("typescript", place) for place in places)), None)
         tsdk = typescript and os.path.join(typescript.folder, "lib")
         return merged({"typescript": {"tsdk": tsdk}}, server.initialization_options)
 

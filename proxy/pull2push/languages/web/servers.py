@@ -1,4 +1,4 @@
-"""The frameworks' language servers. Projects seldom install one, so each is a private copy."""
+"""The frameworks' language servers that projects do not install, as private copies."""
 
 import os
 from collections.abc import Mapping
@@ -28,7 +28,8 @@ class PrivateCopy(ComponentDialect):
     def private_copy(self, root: str) -> tuple[str, tuple[str, ...]]:
         """Its name and its packages."""
         packages = self.packages(root)
-        return "-".join([self.preset, *(package.rpartition("@")[2] for package in packages)]), packages
+        versions = (package.rpartition("@")[2].split()[-1] for package in packages)
+        return "-".join([self.preset, *versions]), packages
 
     def resolve(
         self, server: Server, root: str, env: Mapping[str, str], *, trusted: bool
@@ -53,12 +54,14 @@ class Plugin(PrivateCopy, TsserverDialect):
     """A plugin makes tsserver read the components."""
 
     plugin = language = ""
-    # The project's package whose major version the plugin must have, and the version if there is none.
-    twin, major = "", 0
+    # The project's package that has the plugin's version numbers, and the version if there is none.
+    twin = version = ""
 
     def packages(self, root: str) -> tuple[str, ...]:
         twin = installed(self.twin, root)
-        return f"{self.plugin}@{twin.major if twin else self.major}", _TSSERVER, typescript_for(root)
+        # A registry's mirror may not have the very same version yet.
+        versions = f"{twin.major}.0.0 - {twin.version}" if twin else self.version
+        return f"{self.plugin}@{versions}", _TSSERVER, typescript_for(root)
 
     def options(self, server: Server, process: ServerProcess) -> Any:
         # tsserver looks for the plugin from there upward.

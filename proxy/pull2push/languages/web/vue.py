@@ -37,7 +37,7 @@ class _Dialect(Plugin):
     """@vue/language-server itself never answers, as it leaves types to the editor's tsserver."""
 
     preset, plugin, language = FRAMEWORK.server, "@vue/typescript-plugin", "vue"
-    twin, major = "vue-tsc", 3
+    twin, version = "vue-tsc", "3.3.14"
 
 
 SUPPORT = ComponentSupport(_Dialect())
