@@ -23,6 +23,8 @@ from pull2push.languages.web.servers import Plugin
 from pull2push.wire.messages import Json
 
 _SCRIPT = os.path.join(os.path.dirname(__file__), "ngc.mjs")
+# The server takes a missing template for an empty one, which uses no import.
+_UNUSED_IMPORT = "NG8113"
 # Words in the names of projects that are not compiled ahead of time.
 _NOT_BUILT = {"spec", "test", "e2e", "cy", "editor", "worker"}
 
@@ -71,8 +73,9 @@ class Ngc(Checker):
         return await anyio.to_thread.run_sync(_verdict, output.stdout)
 
     def admits(self, path: str, item: Json) -> bool:
-        """The components that tests declare are not compiled ahead of time."""
-        return not (path.endswith(".spec.ts") and "@Component" in (files.read(path) or ""))
+        # The components that tests declare are not compiled ahead of time.
+        is_test_host = path.endswith(".spec.ts") and "@Component" in (files.read(path) or "")
+        return not is_test_host and item.get("code") != _UNUSED_IMPORT
 
 
 def _verdict(printed: str) -> Verdict:
