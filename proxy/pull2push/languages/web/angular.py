@@ -1,7 +1,9 @@
 """Angular: its compiler, and tsserver with Angular's plugin."""
 
+import glob
 import json
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,6 +25,7 @@ from pull2push.languages.web.servers import Plugin
 from pull2push.wire.messages import Json
 
 _SCRIPT = os.path.join(os.path.dirname(__file__), "ngc.mjs")
+_TEMPLATE = re.compile(r"""templateUrl\W+?["'`]([^"'`]+)""")
 # The server takes a missing template for an empty one, which uses no import.
 _UNUSED_IMPORT = "NG8113"
 # Words in the names of projects that are not compiled ahead of time.
@@ -104,9 +107,13 @@ class _Dialect(Plugin):
         return [_coded(item) for item in await super().diagnose(process, document, settings)]
 
     def companions(self, path: str, candidates: Sequence[str]) -> Iterable[str]:
-        """A component and its template, as they are usually named."""
-        stem = os.path.splitext(path)[0]
-        return filter(os.path.isfile, (f"{stem}.ts", f"{stem}.html"))
+        """The templates that a script names, or the scripts beside a template that name it."""
+        folder, name = os.path.split(path)
+        if name.endswith(".html"):
+            scripts = glob.glob(os.path.join(glob.escape(folder), "*.ts"))
+            return [script for script in scripts if name in (files.read(script) or "")]
+        names = _TEMPLATE.findall(files.read(path) or "")
+        return filter(os.path.isfile, (os.path.normpath(os.path.join(folder, each)) for each in names))
 
 
 SUPPORT = ComponentSupport(_Dialect())

@@ -10,6 +10,7 @@ from itertools import pairwise
 
 import anyio.to_thread
 
+from pull2push.backend.server_process import ServerProcess
 from pull2push.config.roots import upward
 from pull2push.disk import files, mirror
 from pull2push.impact.checker import Checker, Run, Verdict
@@ -140,6 +141,10 @@ class _Dialect(PrivateCopy):
 
     def packages(self, root: str) -> tuple[str, ...]:
         return "svelte-language-server@0.18.8", typescript_for(root, (5, 9))
+
+    def reads(self, process: ServerProcess | None, path: str, kind: int) -> bool:
+        """A changed script starts it too."""
+        return path.endswith(SCRIPTS) or super().reads(process, path, kind)
 
     def companions(self, path: str, candidates: Sequence[str]) -> Iterable[str]:
         """A page gets its data from the script beside it, and from the layouts above it."""
