@@ -187,6 +187,7 @@ def test_python_needs_no_configuration(world, connect):
     assert "Python in .: checked by" in client.use("status")
 
 
+@pytest.mark.large
 def test_go_needs_no_configuration_and_a_rename_crosses_modules(world, connect):
     world.write(
         {

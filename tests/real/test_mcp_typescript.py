@@ -260,7 +260,9 @@ def tsc_errors(root):
     ("name", "symbol", "file", "target", "least"),
     [
         ("rxjs", "Subscriber", "src/internal/Observable.ts", "src/core/stream/Stream.ts", 70),
-        ("effect", "fromNullable", "src/Option.ts", "src/data/Maybe.ts", 100),
+        pytest.param(
+            "effect", "fromNullable", "src/Option.ts", "src/data/Maybe.ts", 100, marks=pytest.mark.large
+        ),
     ],
 )
 def test_a_rename_and_a_move_across_a_real_project_leave_tsc_as_it_was(

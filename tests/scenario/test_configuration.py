@@ -184,12 +184,12 @@ def test_a_typed_tsc_is_the_one_on_the_path(world, server):
 @posix
 def test_other_executables_and_virtual_environments_get_their_own_backends(world, server):
     for folder in ("first", "second"):
-        script(world.folder / folder / "ty", server.command)
+        script(world.folder / folder / "zuban", server.command)
     world.write({"a.py": "BAD"})
 
     def backends(folder, **env):
         path = f"{world.folder / folder}{os.pathsep}{world.home.env['PATH']}"
-        assert world.run("check", "--server", "ty", "a.py", PATH=path, **env).returncode == 1
+        assert world.run("check", "--server", "zuban", "a.py", PATH=path, **env).returncode == 1
         return len(world.running())
 
     assert [backends("first"), backends("first", UNRELATED="1"), backends("second")] == [1, 1, 2]

@@ -203,6 +203,8 @@ class _Check:
     def _is_open(self, path: str) -> bool:
         """Whether a server may have something to add to the verdicts."""
         is_linted = any(part.servers and not part.checker for part in self._detected.holders(path))
+        unjudged = (each for each in self._detected.asked if each.name not in self._judged_servers)
+        is_linted = is_linted or any(self._detected.uses(each, path, navigation=False) for each in unjudged)
         return is_linted or self._least > _WARNING or not any(each.clears(path) for each in self._judgements)
 
     # The servers
