@@ -3,6 +3,8 @@
 import os
 from collections.abc import Sequence
 
+import anyio
+
 from pull2push.agent import report
 from pull2push.agent.followed import Outcome
 from pull2push.agent.following import Following
@@ -14,7 +16,14 @@ from pull2push.mcp.call import Call
 from pull2push.wire.uris import inside
 
 
-async def follow(call: Call, moment: int, reading: Sequence[str] = ()) -> Outcome:
+async def before(call: Call, paths: Sequence[str]) -> None:
+    """Before a write, let the errors of earlier changes be known as such."""
+    # Clients give up on a long call, and the longer wait is still to come.
+    with anyio.move_on_after(_config(call).cold_budget_seconds):
+        await _follow(call, 0, paths)
+
+
+async def _follow(call: Call, moment: int, reading: Sequence[str] = ()) -> Outcome:
     """Wait for the verdict on all that has changed since then."""
     following, clients = Following(moment), [call.workspace.client]
     try:
@@ -27,7 +36,7 @@ async def follow(call: Call, moment: int, reading: Sequence[str] = ()) -> Outcom
 
 async def since(call: Call, moment: int) -> list[str]:
     workspace, least = call.workspace, _config(call).severity
-    outcome = await follow(call, moment)
+    outcome = await _follow(call, moment)
     fresh = (found for found in outcome.findings if found.born >= moment and found.severity <= least)
     distinct = {
         (found.path, identity(found.item)): found for found in fresh if workspace.may_show(found.path)

@@ -73,8 +73,7 @@ async def finish(call: Call, patch: Patch) -> str:
         raise UserError("nothing was written: the server is still loading, so the edit may be incomplete.")
     for path in paths:
         await call.project(path)
-    # Errors of earlier changes must be known as such before the write.
-    await aftermath.follow(call, 0, paths)
+    await aftermath.before(call, paths)
     await _check_unchanged(call, paths)
     began = tick()
     await anyio.to_thread.run_sync(writer.write, patch.journal())
