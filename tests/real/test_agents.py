@@ -61,7 +61,7 @@ def test_from_setup_to_uninstall(world, command, name):
     ]
     seen = agent.run(home, world.root, steps)
     assert list(map(marks, seen[:5])) == [[], [EDITED], [CALLER], [SHELL], []], seen
-    assert "&lt;" not in seen[2]
+    assert "&lt;" not in "".join(seen)
     assert "price(cents: Set" in seen[4]
     # The turn goes on once, for the errors that it would leave.
     [at_the_end] = seen[5:]

@@ -50,7 +50,9 @@ def assert_an_edits_error_reaches(home, client):
     old = price.read_text().splitlines()[0]
     look = claude.read(price) if client is claude else codex.shell("cat src/price.ts")
     seen = client.run(home, project, [look, client.edit(price, old, old.replace(")", ", rate: number)"))])
-    assert [text.count("Expected 2 arguments") for text in seen] == [0, 1]
+    *steps, at_the_end = seen
+    assert [text.count("Expected 2 arguments") for text in steps] == [0, 1]
+    assert "your changes leave 1 error" in at_the_end
 
 
 def settings(home):

@@ -2,19 +2,17 @@
 
 import contextlib
 import hashlib
-import json
 import os
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any, ClassVar
 
 from pull2push import __version__
 from pull2push.config.write import replace
 from pull2push.home import UserError
 from pull2push.install import launcher
-from pull2push.install.installer import ANSWER_SECONDS, Installer, Wanted
+from pull2push.install.installer import Installer, Wanted
 from pull2push.install.plan import Plan
 from pull2push.install.record import Home
 from pull2push.install.result import Result, fail
@@ -41,12 +39,6 @@ class ExtensionInstaller(Installer):
     def mcp_server(self, command: list[str]) -> dict[str, Any]:
         env = {"PULL2PUSH_CLIENT": self.program}
         return {"command": command[0], "args": [*command[1:], "mcp"], "env": env}
-
-    def script(self, command: list[str], body: Path, **values: object) -> bytes:
-        """A JavaScript module, for a program that has no command hooks."""
-        setup = {"hook": self.hook_words(command), "mcp": self.mcp_server(command), **values}
-        head = f"const SETUP = {json.dumps(setup | {'timeout': ANSWER_SECONDS * 1000}, indent=2)};\n"
-        return b"\n".join([Path(__file__).with_name("ask.js").read_bytes(), head.encode(), body.read_bytes()])
 
     def settings_if_plain(self) -> dict[str, Any]:
         """Some programs allow comments in their settings, which then go unexamined."""

@@ -1,16 +1,14 @@
 from pathlib import Path
 
 from pull2push.clients.opencode.events import ADAPTER
-from pull2push.install.extension import ExtensionInstaller
+from pull2push.install.script import ScriptInstaller
 
 
-class Opencode(ExtensionInstaller):
+class Opencode(ScriptInstaller):
     program = title = ADAPTER.name
     adapter = ADAPTER
-
-    def files(self, command: list[str]) -> dict[str, bytes]:
-        body = Path(__file__).with_name("plugin.js")
-        return {"plugins/pull2push.js": self.script(command, body, commandTools=ADAPTER.tools.others)}
+    body, target = Path(__file__).with_name("plugin.js"), "plugins/pull2push.js"
+    command_tools = ADAPTER.tools.others
 
 
 INSTALLER = Opencode

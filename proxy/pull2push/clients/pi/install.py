@@ -1,16 +1,14 @@
 from pathlib import Path
 
 from pull2push.clients.pi.events import ADAPTER
-from pull2push.install.extension import ExtensionInstaller
+from pull2push.install.script import ScriptInstaller
 
 
-class Pi(ExtensionInstaller):
+class Pi(ScriptInstaller):
     program = title = ADAPTER.name
     adapter = ADAPTER
-
-    def files(self, command: list[str]) -> dict[str, bytes]:
-        body = Path(__file__).with_name("extension.js")
-        return {"extensions/pull2push.js": self.script(command, body, commandTools=ADAPTER.tools.others)}
+    body, target = Path(__file__).with_name("extension.js"), "extensions/pull2push.js"
+    command_tools = ADAPTER.tools.others
 
 
 INSTALLER = Pi
