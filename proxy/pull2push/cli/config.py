@@ -51,6 +51,8 @@ def _show(project: str, args: Namespace) -> int:
             print(f"# {scope} file: {path}{'' if os.path.exists(path) else ' (absent)'}")
         for line in (part.described(os.path.realpath(project)) for part in parts):
             print(f"# {line if line.isprintable() else quoted(line)}")
+        if config.detects:
+            print("# Agents get what is detected, as well as the servers in `enable`.")
         for key, row in values.items():
             print(f"{key} = {quoted(row['value'])}  # {row['from']}")
         for notice in config.notices:

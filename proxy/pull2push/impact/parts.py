@@ -46,7 +46,8 @@ class Part:
 
     def described(self, project: str) -> str:
         """One line, for a person."""
-        judges = ", ".join([*([self.checker.name] if self.checker else []), *self.servers])
+        servers = [f"the server {name}" for name in self.servers]
+        judges = ", and ".join([self.checker.name, *servers] if self.checker else servers)
         how = f"checked by {judges}" if judges else "not checked"
         folder = os.path.relpath(self.folder, project).replace(os.sep, "/")
         gap = f"; {self.gap}" if self.gap and not self.checker else ""
