@@ -32,7 +32,21 @@ ENVIRONMENT = {
 }
 # With a space, as in most people's profiles.
 VENV = "my venv"
-TESTS = ["tests/wine"]
+# As much as takes about five minutes on two cores. Wine has no links, and no git for Windows runs in it.
+TESTS = [
+    *(
+        "tests/wine",
+        "tests/real/test_letter_case.py",
+        "tests/unit/test_disk.py",
+        "tests/unit/test_journal.py",
+    ),
+    *("tests/scenario/test_hook.py", "tests/scenario/test_watching.py", "tests/scenario/test_relaying.py"),
+    "tests/real/test_disk_changes.py::test_a_package_is_installed_where_a_look_up_had_failed",
+    "tests/real/test_mcp_network.py::test_the_sdks_client[http-auto]",
+    "tests/real/test_mcp_network.py::test_a_websocket_client_gets_a_publish_from_the_backend_that_mcp_uses",
+    "tests/scenario/test_hub.py::test_stop_ends_a_hub_that_hangs",
+    "tests/scenario/test_hub.py::test_a_pipe_gets_utf8_whatever_the_code_page",
+]
 
 
 def run(*command, **options):
@@ -105,14 +119,9 @@ def install():
     shutil.copy(Path(__file__).with_name("shims.py"), packages / "wine_shims.py")
     (packages / "wine_shims.pth").write_text("import wine_shims\n")
     compiler = npm.install("typescript-windows", f"typescript@{VERSION}", "--os=win32", "--cpu=x64")
-    shutil.copytree(
-        compiler,
-        DRIVE / "tools" / "typescript",
-        dirs_exist_ok=True,
-        symlinks=True,
-        ignore=shutil.ignore_patterns(".bin"),
-    )
-    (DRIVE / "tools" / "typescript" / "installed.txt").write_text(f"typescript@{VERSION}")
+    place = DRIVE / "tools" / "typescript"  # where the tests would install it themselves
+    shutil.copytree(compiler, place, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".bin"))
+    (place / "installed.txt").write_text(f"typescript@{VERSION}")
 
 
 def main(words):
@@ -124,7 +133,12 @@ def main(words):
         else:
             make_windows()
         install()
-        wine(rf"C:\{VENV}\Scripts\python.exe", "-m", "pytest", *(words or TESTS))
+        wine(
+            rf"C:\{VENV}\Scripts\python.exe",
+            "-m",
+            "pytest",
+            *(words or ["--quiet", "--numprocesses=2", *TESTS]),
+        )
     finally:
         quietly("wineserver", "--kill")  # the processes of this prefix, and no others
 

@@ -16,7 +16,7 @@ def doubts(tree: Tree, *, everywhere: bool) -> list[str]:
         if everywhere or not listing.watched:
             compared.add(folder)
             found += _in_folder(tree, folder, listing)
-        elif folder in tree.tops and _was_replaced(folder, listing):
+        elif (folder in tree.tops or _is_install_place(folder, listing)) and _was_replaced(folder, listing):
             found.append(folder)
     found += (path for path in tree.racy.digests.copy() if os.path.dirname(path) in compared)
     for link in tree.file_links.copy():
@@ -24,6 +24,11 @@ def doubts(tree: Tree, *, everywhere: bool) -> list[str]:
         if (holder := tree.listings.get(folder)) and marks.at(link) != holder.entries.get(name):
             found.append(link)
     return found
+
+
+def _is_install_place(folder: str, listing: Listing) -> bool:
+    """Nothing below it is indexed, so one lost event would leave a server without a new package."""
+    return not listing.whole and folder.endswith(("node_modules", "site-packages"))
 
 
 def _in_folder(tree: Tree, folder: str, listing: Listing) -> Iterator[str]:
