@@ -22,7 +22,9 @@ from tests.support.world import World
 
 APPS = apps.APPS | NATIVE_APPS
 OVERLAYS = apps_overlays.OVERLAYS | apps_native.OVERLAYS
-_TOLD = re.compile(r"^(\S.*?):(\d+):\d+ error\b", re.MULTILINE)
+_TOLD = re.compile(r"^(\S.*?):(\d+):\d+ error\b ?([^\s:]*)", re.MULTILINE)
+# The Vite and Nest applications come with a linter, whose rules are no matter of their checker.
+_LINTED, _LINT_RULE = ("vite", "nest"), re.compile(r"[-/(]")
 _GAP = re.compile(r".*(?:not check|may be older|withdraws).*")
 _BREAKING_SHARE = 0.7
 _MOST_STOPS = 5
@@ -128,12 +130,12 @@ class Session:
         caused = {error for error in self.errors if not self._is_old(error)}
         self.undo = {name: mended.get(name) for name in edit.files} if caused else {}
 
-        new, places = caused - before, _places(told)
+        new, places = caused - before, self._places(told)
         old = set(filter(self._is_old, places))
         false = places - old - caused
         if false:
             false -= {(error.path, error.line) for error in self.app.hidden_errors(self.twin)}
-        in_step, gaps = new & _places(told_in_step), _GAP.findall(told)
+        in_step, gaps = new & self._places(told_in_step), _GAP.findall(told)
         return Trial(edit, new, in_step, new - places, false, old, gaps, step_seconds, checker_seconds)
 
     def _step(self, files, command):
@@ -160,6 +162,11 @@ class Session:
                 break
         return told
 
+    def _places(self, text):
+        is_linted = self.app.name in _LINTED
+        told = _TOLD.findall(text)
+        return {(path, int(line)) for path, line, code in told if not (is_linted and _LINT_RULE.search(code))}
+
     def _oracle(self):
         return {(error.path, error.line) for error in self.app.errors(self.twin)}
 
@@ -170,10 +177,6 @@ class Session:
 
 def _text(answer):
     return f"{answer.get('reason') or answer.get('hookSpecificOutput', {}).get('additionalContext', '')}\n"
-
-
-def _places(text):
-    return {(path, int(line)) for path, line in _TOLD.findall(text)}
 
 
 def table(results):

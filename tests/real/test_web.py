@@ -45,8 +45,7 @@ def test_an_agent_is_told_the_new_errors_of_the_applications_own_checker(world, 
     trials = list(Session(world, name, seed=1).play(edits))
     assert any(trial.new for trial in trials)
     assert [str(trial) for trial in trials if trial.missed or trial.false or trial.old or trial.gaps] == []
-    if server := apps.APPS[name].server:
-        assert_a_server_answered(world, server)
+    assert_a_server_answered(world, "vue-tsserver" if name == "vue" else "typescript")
 
 
 def test_a_sveltekit_route_is_judged_by_freshly_generated_types(world):

@@ -18,6 +18,8 @@ _LOCK_POLL_SECONDS = 0.1
 _OPTIONS = (
     *("--prefix=.", "--ignore-scripts", "--no-audit", "--no-fund", "--include=optional", "--no-dry-run"),
     *("--install-strategy=hoisted", "--no-global", "--location=project", "--no-package-lock-only"),
+    # By default it tries for over a minute to reach a registry, while steps wait.
+    *("--fetch-retries=1", "--fetch-retry-mintimeout=500"),
 )
 _MARK = "private.txt"
 

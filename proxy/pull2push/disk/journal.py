@@ -63,8 +63,7 @@ class Journal:
         A first install does not count, as it replaces nothing.
         """
         first = [path for path in self.created.copy() if os.path.basename(path) in PACKAGE_FOLDERS]
-        looks = ((path, marks.look(path)) for path in paths if path not in self.own)
-        recent = (path for path, sight in looks if sight and marks.written(sight.info) > self._wall_time)
+        recent = (path for path in paths if path not in self.own and _written(path) > self._wall_time)
         return [path for path in recent if not any(inside(folder, path) for folder in first)]
 
     def lost_a_package(self) -> bool:
@@ -82,3 +81,11 @@ class Journal:
             if moment <= until:
                 found.append((moment, path))
         return found
+
+
+def _written(path: str) -> float:
+    """pnpm's files are hard links into one store, so an install elsewhere renews their `st_ctime`."""
+    sight = marks.look(path)
+    if sight and sight.info.st_nlink > 1 and (folder := marks.look(os.path.dirname(path))):
+        return max(sight.info.st_mtime, marks.written(folder.info))
+    return marks.written(sight.info) if sight else 0
