@@ -17,8 +17,8 @@ from pull2push.wire.messages import Json
 
 _UNRESOLVED = ("reportMissingImports", "reportMissingModuleSource", "reportMissingTypeStubs")
 _IMPORTED = re.compile(r'"(\w+)')
-# ty and pyrefly list every folder that they looked in.
-_WORDY = ("import-not-found", "unresolved-import", "missing-import")
+# With these, ty and pyrefly list every folder that they looked in.
+_NOT_FOUND = ("import-not-found", "unresolved-import", "missing-import")
 
 
 def private_ty() -> str:
@@ -33,7 +33,12 @@ def private_ty() -> str:
 
 class _Dialect(Dialect):
     knows_names = True
-    missing_module_codes = ("reportMissingImports",)
+    missing_module_codes = (
+        *_NOT_FOUND,
+        "reportMissingImports",
+        "reportAttributeAccessIssue",
+        "missing-module-member",
+    )
 
     def resolve(
         self, server: Server, root: str, env: Mapping[str, str], *, trusted: bool
@@ -53,7 +58,7 @@ class _Dialect(Dialect):
         if not trusted and any(item.get("code") in _UNRESOLVED for item in items):
             items = _without_installed(items, environment.find(os.path.dirname(path), env))
         return [
-            item | {"message": item["message"].partition("\n")[0]} if item.get("code") in _WORDY else item
+            item | {"message": item["message"].partition("\n")[0]} if item.get("code") in _NOT_FOUND else item
             for item in items
         ]
 
