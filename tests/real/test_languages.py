@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from tests.bench.apps import Session
 from tests.support import npm, samples, servers
 from tests.support.samples import files_in
 
@@ -227,3 +228,12 @@ def test_only_a_trusted_file_has_its_schema_downloaded(world, name, file, text):
             assert (files_in(world.run("check", file).stdout), set(requests)) == ([file], {"/schema.json"})
         finally:
             mock.shutdown()
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(("name", "edits"), [("go", 6), ("rust", 10)])
+def test_an_agent_is_told_the_new_errors_of_a_stock_application(world, name, edits):
+    world.home.env |= servers.GO
+    trials = list(Session(world, name, seed=1).play(edits))
+    assert any(trial.new for trial in trials)
+    assert [str(trial) for trial in trials if trial.missed or trial.false or trial.old] == []

@@ -77,6 +77,11 @@ except (NameError, ImportError):
 with pytest.raises(TypeError):
     fee()
 hidden  # noqa: F821
+fees.outbox = []
+print(fees.outbox)
+class Mixin:
+    def __init__(self, n):
+        super().__init__(n)
 """
     starred = "from numpy import *\nzeros(3)\n"
     assert agent.shell({"runs.py": runs, "starred.py": starred}) == agent.stop() == ""

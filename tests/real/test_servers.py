@@ -58,7 +58,7 @@ def test_the_hook_and_check_from_a_cold_start(world, name):
         change[sample.library] = sample.changed_library
         expected = sorted([sample.file, sample.file, sample.caller])
     assert sure(agent.shell(change)) == expected
-    assert agent.shell() == agent.stop() == ""
+    assert (agent.shell(), sure(agent.stop())) == ("", expected if name != "css" else [])
 
     with_old = sorted([*expected, sample.file])
     for arguments in ([], ["--all"]):
@@ -66,7 +66,8 @@ def test_the_hook_and_check_from_a_cold_start(world, name):
 
     world.git("checkout", ".")
     assert f"{len(expected)} fixed, none still there" in agent.shell()
-    assert agent.shell({sample.file: sample.reworded}) == ""
+    text = agent.shell({sample.file: sample.reworded})
+    assert "cargo check stops at the error in src/lib.rs:3" in text if name == "rust-analyzer" else text == ""
     done = world.run("check", sample.file)
     assert (done.returncode, files_in(done.stdout)) == (0 if name == "css" else 1, [sample.file])
     assert sure(agent.shell({sample.file: sample.broken})) == [sample.file]
