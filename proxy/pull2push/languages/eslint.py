@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from pull2push.backend.private_server import PrivateCopy
 from pull2push.config import launch
 from pull2push.config.server import Server
 from pull2push.languages.support import Support
-from pull2push.languages.web.servers import PrivateCopy
 
 
 class _Dialect(PrivateCopy):

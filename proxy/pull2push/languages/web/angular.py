@@ -26,6 +26,8 @@ from pull2push.wire.messages import Json
 
 _SCRIPT = os.path.join(os.path.dirname(__file__), "ngc.mjs")
 _TEMPLATE = re.compile(r"""templateUrl\W+?["'`]([^"'`]+)""")
+# With an error in its decorator or its syntax, a template is not checked.
+_HIDING = ("NG1", "NG2", "NG5002")
 # The server takes a missing template for an empty one, which uses no import.
 _UNUSED_IMPORT = "NG8113"
 # Words in the names of projects that are not compiled ahead of time.
@@ -85,10 +87,20 @@ def _verdict(printed: str) -> Verdict:
     answer = json.loads(printed.rstrip().rpartition("\n")[2])
     reads = set(map(os.path.normpath, answer["files"]))
     checked = {path for path in reads if not (installed(path) or path.endswith(".json"))}
-    verdict = Verdict(checked=checked, reads=reads, hidden=checked if answer["stopped"] else set())
+    verdict = Verdict(checked=checked, reads=reads, hidden=set(checked) if answer["stopped"] else set())
     for found in answer["diagnostics"]:
-        verdict.add(found.pop("path"), _coded(diagnostic(**found)))
+        path = os.path.normpath(found.pop("path"))
+        verdict.add(path, item := _coded(diagnostic(**found)))
+        if str(item["code"]).startswith(_HIDING):
+            verdict.hidden |= {path, *_templates(path)}
     return verdict
+
+
+def _templates(path: str) -> list[str]:
+    """A guess at those that a script names."""
+    names = _TEMPLATE.findall(files.read(path) or "")
+    paths = (os.path.normpath(os.path.join(os.path.dirname(path), name)) for name in names)
+    return list(filter(os.path.isfile, paths))
 
 
 def _coded(item: Json) -> Json:
@@ -112,8 +124,7 @@ class _Dialect(Plugin):
         if name.endswith(".html"):
             scripts = glob.glob(os.path.join(glob.escape(folder), "*.ts"))
             return [script for script in scripts if name in (files.read(script) or "")]
-        names = _TEMPLATE.findall(files.read(path) or "")
-        return filter(os.path.isfile, (os.path.normpath(os.path.join(folder, each)) for each in names))
+        return _templates(path)
 
 
 SUPPORT = ComponentSupport(_Dialect())

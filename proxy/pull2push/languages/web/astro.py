@@ -34,7 +34,7 @@ FRAMEWORK = Framework(
     suffix=".astro",
     tool="astro check",
     program="astro",
-    needs=("astro", "@astrojs/check", "typescript"),
+    needs=("@astrojs/check", "astro", "typescript"),
     server="astro-ls",
     marks=(".astro", "astro:", ".vue", ".svelte"),
 )

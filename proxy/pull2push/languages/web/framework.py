@@ -26,7 +26,7 @@ class Framework:
     # The package whose presence marks it, and the suffix of its components.
     package: str
     suffix: str
-    # Its checker as a person would call it, the program that starts that, and the packages that it needs.
+    # Its checker as a person would call it, its program, and the packages that it needs, its own first.
     tool: str
     program: str
     needs: tuple[str, ...]
@@ -41,7 +41,9 @@ class Framework:
             return True  # its components may all be another package's
         components = survey.files(f"*{self.suffix}", below=tsconfig.folder)
         has_any = any(tsconfig.includes(path) or tsconfig.includes(f"{path}.ts") for path in components)
-        return has_any and packages.wanted(self.package, tsconfig.folder, survey.root)
+        # A tool for documentation can install the framework for a project that has only samples of it.
+        is_declared = packages.is_declared(self.package, tsconfig.folder, survey.root)
+        return has_any and (is_declared or bool(packages.installed(self.needs[0], tsconfig.folder)))
 
     def gap(self, survey: Survey, folder: str) -> str:
         """Why its checker cannot run, if it cannot."""

@@ -47,16 +47,15 @@ def declared(folder: str) -> set[str]:
     return {name for table in tables if isinstance(table, dict) for name in table}
 
 
-def wanted(name: str, start: str, root: str) -> bool:
-    """Whether this folder has the package, or would after an install."""
-    return bool(installed(name, start)) or any(name in declared(each) for each in _folders(start, root))
+def is_declared(name: str, start: str, root: str) -> bool:
+    return any(name in declared(folder) for folder in _folders(start, root))
 
 
 def install_command(names: Sequence[str], start: str, root: str) -> str:
     folders = _folders(start, root)
     locked = (tool for lock, tool in _LOCKS.items() for each in folders if os.path.exists(f"{each}/{lock}"))
     tool = next(locked, "npm")
-    undeclared = [name for name in names if not any(name in declared(each) for each in folders)]
+    undeclared = [name for name in names if not is_declared(name, start, root)]
     # These checkers load TypeScript as a library, which version 7 is not.
     wished = " ".join("typescript@6" if name == "typescript" else name for name in undeclared)
     return f"{tool} add -D {wished}" if undeclared else f"{tool} install"

@@ -7,9 +7,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from pathlib import Path
 
 import anyio.to_thread
 
+from pull2push.backend.private_server import PrivateCopy
 from pull2push.backend.server_process import ServerProcess
 from pull2push.config.roots import upward
 from pull2push.disk import files, mirror
@@ -18,9 +20,9 @@ from pull2push.impact.parts import Part, Survey
 from pull2push.languages.manifests import failure
 from pull2push.languages.typescript.tsconfig import Tsconfig
 from pull2push.languages.web import packages
-from pull2push.languages.web.analyzer import SCRIPTS, ComponentSupport
+from pull2push.languages.web.analyzer import SCRIPTS, ComponentDialect, ComponentSupport
 from pull2push.languages.web.framework import QUIET, Framework, clean_verdict, is_plain
-from pull2push.languages.web.servers import PrivateCopy, typescript_for
+from pull2push.languages.web.servers import typescript_for
 from pull2push.transport.process import Output
 from pull2push.wire.messages import Json
 from pull2push.wire.uris import inside
@@ -44,9 +46,8 @@ _KEPT_OPTIONS = ("--compiler-warnings", "--diagnostic-sources", "--threshold", "
 
 
 def adapt(survey: Survey, part: Part, tsconfig: Tsconfig) -> Part:
-    is_kit = "@sveltejs/kit" in packages.declared(tsconfig.folder) and bool(
-        survey.files("app.html", below=part.folder)
-    )
+    has_pages = bool(survey.files("app.html", below=part.folder))
+    is_kit = has_pages and "@sveltejs/kit" in packages.declared(part.folder)
     kit = survey.find("svelte-kit", tsconfig.folder) if is_kit else None
 
     def checker(program: str) -> Checker:
@@ -105,7 +106,10 @@ class SvelteCheck(Checker):
             item = {key: found[key] for key in ("message", "code", "source") if key in found}
             item["range"] = {"start": found["start"], "end": found["end"]}
             item["severity"] = 1 if found["type"] == "ERROR" else 2
-            verdict.add(os.path.join(run.at(os.path.dirname(self.tsconfig)), found["filename"]), item)
+            path = os.path.normpath(os.path.join(run.at(os.path.dirname(self.tsconfig)), found["filename"]))
+            verdict.add(path, item)
+            if (item["severity"], item.get("source")) == (1, "svelte"):  # no types, if it cannot be parsed
+                verdict.hidden.add(path)
         return verdict
 
     def admits(self, path: str, item: Json) -> bool:
@@ -125,18 +129,15 @@ class SvelteCheck(Checker):
         types = os.path.join(root, ".svelte-kit", "types")
         folders = [folder for folder in upward(os.path.dirname(path)) if inside(root, folder)]
         try:
-            os.stat(os.path.join(types, os.path.relpath(folders[0], root), "$types.d.ts"))
             synced = os.path.getmtime(os.path.join(types, "route_meta_data.json"))
-            entries = (entry for folder in folders for entry in list(os.scandir(folder)))
-            scripts = (
-                entry for entry in entries if entry.name.startswith("+") and entry.name.endswith(SCRIPTS)
-            )
-            return any(script.stat().st_ctime >= synced for script in scripts)
+            is_known = os.path.exists(os.path.join(types, os.path.relpath(folders[0], root), "$types.d.ts"))
+            scripts = (each for folder in folders for each in Path(folder).glob("+*.[jt]s"))
+            return not is_known or any(script.stat().st_ctime >= synced for script in scripts)
         except OSError:
             return True
 
 
-class _Dialect(PrivateCopy):
+class _Dialect(PrivateCopy, ComponentDialect):
     preset = FRAMEWORK.server
 
     def packages(self, root: str) -> tuple[str, ...]:
