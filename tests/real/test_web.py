@@ -61,6 +61,14 @@ def test_a_sveltekit_route_is_judged_by_freshly_generated_types(world):
     assert world.git("status", "--porcelain", "--untracked-files").count("\n") == 2
 
 
+def test_the_old_errors_of_a_component_that_could_not_be_parsed_do_not_come_back_as_new(world):
+    name, text = "src/lib/Card.svelte", '<script lang="ts"></script>\n{old}\n'
+    agent = start(world, "sveltekit", {name: text})
+    assert errors(turn(agent, {name: text + "{#if}\n"})[1]) == [f"{name}:3"]
+    assert errors(turn(agent, {name: text + "<hr />\n"})[1]) == []
+    assert_a_server_answered(world, "svelteserver")
+
+
 def test_a_changed_function_breaks_an_astro_page(world):
     page = '---\nimport { fee } from "../fee";\n---\n<p>é {fee(1)}</p>\n<p>{old}</p>\n'
     fee = "export const fee = (cents: number) => cents;\n"
