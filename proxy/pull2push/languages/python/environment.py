@@ -74,8 +74,8 @@ def find(folder: str, env: Mapping[str, str]) -> Environment | None:
 
 def _candidates(folder: str, env: Mapping[str, str]) -> Iterator[str]:
     folders = list(launch.project_folders(folder))
-    names = filter(None, (env.get("UV_PROJECT_ENVIRONMENT"), *_OWN_NAMES))
-    yield from (os.path.join(each, name) for name in names for each in folders)
+    names = [name for name in (env.get("UV_PROJECT_ENVIRONMENT"), *_OWN_NAMES) if name]
+    yield from (os.path.join(each, name) for each in folders for name in names)
     if activated := env.get("VIRTUAL_ENV"):
         yield activated
     if env.get("CONDA_DEFAULT_ENV", "base") == "base":
