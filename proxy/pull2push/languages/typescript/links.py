@@ -39,7 +39,7 @@ _BEYOND_IMPORTS = r"""
     key: (property_identifier) @key
     value: [(string) @entry (array (string) @entry)]
     (#any-of? @key "templateUrl" "styleUrl" "styleUrls"))
-"""
+"""  # noqa: E501
 # The keys of a manifest or a configuration under which every string is a path.
 _PATH_KEYS = (
     *("main", "module", "browser", "types", "typings", "bin", "exports", "imports"),
