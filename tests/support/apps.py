@@ -132,8 +132,9 @@ def settle_in(world, app):
     del env["PULL2PUSH_TSC"]
     npm.tsc()
     copies = {f"typescript-{VERSION}": npm.TOOLS / "typescript"}
-    if app.server:
-        name, packages = dialect_of(PRESETS[app.server]).private_copy(str(world.root))
+    linter = "eslint" if (world.root / "node_modules/eslint").exists() else None
+    for server in filter(None, (app.server, linter)):
+        name, packages = dialect_of(PRESETS[server]).private_copy(str(world.root))
         copies[name] = npm.install(name, *packages)
     for name, prefix in copies.items():
         (world.home.own / name).symlink_to(prefix, target_is_directory=True)
