@@ -117,7 +117,12 @@ def test_a_server_that_pushes_is_noticed_and_a_wrong_answer_fails(world, server)
         process.push(caller, [diagnostic("pushed") | {"code": 2554}])
 
     server.handlers["textDocument/didChange"] = push
-    unneeded = ("custom/initializeAPISession", "workspace/willRenameFiles", "workspace/symbol")
+    unneeded = (
+        "custom/initializeAPISession",
+        "custom/projectInfo",
+        "workspace/willRenameFiles",
+        "workspace/symbol",
+    )
     server.handlers |= dict.fromkeys(unneeded, lambda *_: None)
     world.configure(f"[servers.typescript]\ncommand = {json.dumps(server.command)}\n")
     lines = doctor(world)

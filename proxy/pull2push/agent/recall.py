@@ -24,10 +24,14 @@ _KEPT_SECONDS = 30 * 24 * 3600
 _Mark = tuple[str, str]
 
 
+def place() -> Path:
+    return Path(folder("cache"), "sessions")
+
+
 class Recall:
     def __init__(self, engine: SharedEngine, session: str) -> None:
         self._engine = engine
-        self._file = Path(folder("cache"), "sessions", _digest(session))
+        self._file = place() / _digest(session)
         # Those from before this hub knew the session, and those of its ledger.
         self._earlier: list[_Mark] | None = None
         self._present: list[_Mark] = []

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
+from pull2push.agent import recall
 from pull2push.backend import private
 from pull2push.home import UserError
 from pull2push.impact import caches
@@ -45,6 +46,6 @@ def _remove_shared(plan: Plan, kinds: Iterable[type[Installer]]) -> None:
         plan.add("Delete the private TypeScript", private.remove)
     plugins = [path for kind in kinds for path in kind.shared_folders()]
     # The environment goes last, as this very process may be running from it.
-    for path in (Path(caches.place()), *plugins, launcher.copy_folder()):
+    for path in (Path(caches.place()), recall.place(), *plugins, launcher.copy_folder()):
         if path.exists():
             plan.add(f"Delete {path}", partial(shutil.rmtree, path))

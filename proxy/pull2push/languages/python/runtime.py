@@ -26,7 +26,8 @@ _CALLS = (
 )
 # Each rule, and the exceptions that catch what it finds.
 _RULES = {
-    _NAME: {"NameError"}, _ATTRIBUTE: {"AttributeError"},
+    _NAME: {"NameError"},
+    _ATTRIBUTE: {"AttributeError"},
     **{rule: {"ImportError", "ModuleNotFoundError"} for rule in (_IMPORT, _MEMBER)},
     **{rule: {"TypeError"} for rule in _CALLS},
 }
