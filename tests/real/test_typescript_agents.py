@@ -53,7 +53,7 @@ def test_an_unopened_caller_behind_a_reexport_is_reported_once(begin):
     assert places(text) == ["src/cart.ts:2 TS2345", "src/old.ts:2 TS2322"]  # the old one says something new
     assert "src/cart.ts:2:28 error TS2345: Argument of type 'number' is not assignable to parameter" in text
     assert "may be older" not in text
-    assert agent.shell() == agent.stop() == ""
+    assert agent.shell() == ""
 
 
 LIBRARY = {"composite": True, "noEmit": False, "outDir": "dist"}
@@ -319,14 +319,15 @@ def test_a_change_is_followed_through_within_the_step(begin, case, request):
     assert "may be older" not in text
     assert "could not" not in text
     if "git" in request.node.name:
-        assert places(agent.stop()) == []
+        assert places(agent.stop()) == expected
 
 
 def by_the_end_of_the_turn(agent, change):
-    text = f"{agent.shell(change)}\n{agent.stop()}"
-    assert "may be older" not in text
-    assert "could not" not in text
-    return places(text)
+    step, end = agent.shell(change), agent.stop()
+    assert "may be older" not in step + end
+    assert "could not" not in step + end
+    assert set(places(step)) <= set(places(end))
+    return places(end)
 
 
 @pytest.mark.parametrize("begin", ["warm", "cold"], indirect=True)
@@ -361,8 +362,7 @@ def test_a_syntax_error_is_told_alone_and_leaves_the_baseline(begin):
         "a.ts:1 TS1161"
     ]
     text = agent.shell({"a.ts": PRICE + "missing;\nexport const more = price(null);"})
-    assert places(text) == ["a.ts:3 TS2345"]
-    assert places(agent.stop()) == []
+    assert places(text) == places(agent.stop()) == ["a.ts:3 TS2345"]
 
 
 def test_a_mistake_in_an_extended_file_is_placed_there_and_may_move(world):
@@ -387,8 +387,8 @@ def test_what_was_fixed_and_comes_back_is_new(begin):
     agent = begin({"a.ts": "export const a: string = 1;"})
     assert agent.shell({"a.ts": "export const a: number = 1;"}) == ""
     assert places(agent.shell({"a.ts": "export const a: string = 1;"})) == ["a.ts:1 TS2322"]
-    assert agent.shell({"a.ts": "export const a: string = 1; // still"}).endswith("earlier, 1 still there.")
-    assert agent.shell({"a.ts": "export const a = 1;"}).endswith("earlier, 1 fixed, none still there.")
+    assert agent.shell({"a.ts": "export const a: string = 1; // still"}) == ""
+    assert agent.shell({"a.ts": "export const a = 1;"}) == "pull2push: 1 fixed, none still there."
 
 
 def test_private_edits_to_a_referenced_project_leave_the_baseline_of_its_users(begin):
@@ -422,7 +422,7 @@ def test_one_new_error_among_500_old_ones_and_30_hints(begin):
     ]
 
 
-def test_a_long_report_is_capped_and_stop_shows_more(world):
+def test_a_long_report_is_capped(world):
     world.typescript({"a.ts": "export {};"})
     agent = world.agent().start()
     text = agent.shell({"a.ts": "".join(f"export const a{n}: string = {n};\n" for n in range(45))})
@@ -430,8 +430,7 @@ def test_a_long_report_is_capped_and_stop_shows_more(world):
     assert "45 new errors" in text
     assert "and 15 more in 1 file" in text
     assert agent.shell() == ""
-    assert agent.send("Stop", stop_hook_active=True) == {}
-    assert len(places(agent.stop())) == 15
+    assert "leave 45 errors" in agent.stop()
     assert agent.stop() == ""
 
 
@@ -523,7 +522,8 @@ def test_a_project_inside_a_plain_folder_is_reported_once(world):
     agent = world.agent().start()
     agent.read("app/a.ts")
     assert places(agent.shell({"app/a.ts": "b;"})) == ["app/a.ts:1 TS2304"]
-    assert agent.shell() == agent.stop() == ""
+    assert agent.shell() == ""
+    assert places(agent.stop()) == ["app/a.ts:1 TS2304"]
     assert agent.shell({"app/a.ts": ""}).endswith("1 fixed, none still there.")
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from itertools import islice
 
+import anyio.to_thread
+
 from pull2push.backend import file_events
 from pull2push.backend.disk_backend import DiskBackend, Outcome
 from pull2push.core.findings import Finding
@@ -18,6 +20,8 @@ from pull2push.languages.typescript.snapshot import Snapshot
 from pull2push.languages.typescript.timeline import Timeline
 
 _AT_ONCE, _MOST_WARMED = 500, 3
+# Up to this many changes, a thread would cost more time than it frees.
+_FEW = 20
 
 
 class TypeScriptAnalyzer:
@@ -52,21 +56,27 @@ class TypeScriptAnalyzer:
         self._results = {}
         last, base = timeline.now, timeline.base
         await timeline.advance(now, changes)
-        if timeline.base and timeline.base is not base:  # it has projects that the last snapshot lacked
-            self._reach.compare(timeline.base, timeline.changes)
+        was_rebuilt = timeline.base is not base  # with projects that the last snapshot lacked
+        since, changed = (
+            (timeline.base, timeline.changes) if timeline.base and was_rebuilt else (last, changes)
+        )
+
+        def compare() -> None:
+            self._reach.compare(since, changed)
+            members = (path for path in reversed(changes) if now.containing(path))
+            served = (p for p in suspects if file_events.serves(self._backend, p) or now.containing(p))
+            self.push_front(
+                [*edited(self._backend, changes), *filter(self._reach.reportable, members), *served]
+            )
+
+        if len(changed) > _FEW:
+            await anyio.to_thread.run_sync(compare)
         else:
-            self._reach.compare(last, changes)
-        members = [
-            path for path in reversed(changes) if self._reach.reportable(path) and now.containing(path)
-        ]
-        served = [
-            path for path in suspects if file_events.serves(self._backend, path) or now.containing(path)
-        ]
-        self.push_front([*edited(self._backend, changes), *members, *served])
+            compare()
 
     async def everything(self) -> list[str]:
         await self._timeline.widen(await self._program.whole())
-        return self._reach.files_of(self._timeline.now.projects)
+        return await anyio.to_thread.run_sync(self._reach.files_of, self._timeline.now.projects)
 
     def push_front(self, paths: Iterable[str]) -> None:
         self._reach.push_front(paths)

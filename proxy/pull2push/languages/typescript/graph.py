@@ -51,7 +51,8 @@ class Graph:
         """Do a little toward knowing the files of these projects. False once nothing is left to do."""
         for config in configs:
             members, listed = snapshot.projects[config].members, self._listed.get(config, frozenset())
-            if members is not listed:
+            # One project at a time, so that a later call about few need not finish what was begun for many.
+            if members is not listed and not self._doubted:
                 self._listed[config] = members
                 new = {path for path in members - listed if path not in self._taken}
                 self._doubted.update(filter(self._is_source, new))

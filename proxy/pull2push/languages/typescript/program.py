@@ -117,7 +117,7 @@ class Program:
             params |= {"ensurePrograms": True, "closeProjects": list(closing)}
         taken = await self.api.take(params, old.id if old else None)
         self._opened = (self._opened | wanted) - closing
-        new = await Snapshot.of(self.api, taken, old.projects if old else {}, lagging)
+        new = await Snapshot.of(self.api, taken, old, lagging)
         new.state = (old.state if old else 0) + bool(changes)
         for config, project in new.projects.items():
             before = old.projects.get(config) if old else None
@@ -143,4 +143,4 @@ class Program:
         }
         params = {"snapshot": now.id, "changes": {"ensurePrograms": True, "fileSystem": layer}}
         taken = await self.api.send("updateSnapshot", params).result(Taken)
-        return await Snapshot.of(self.api, taken, now.projects)
+        return await Snapshot.of(self.api, taken, now)

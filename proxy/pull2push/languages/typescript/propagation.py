@@ -1,6 +1,6 @@
 """Passing changed names from a file to its importers, for as far as declarations change."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from itertools import islice
 
@@ -55,11 +55,10 @@ class Propagation:
         self._postponed |= changed
         self.waiting |= {path: {} for path in changed if path not in self.waiting}
 
-    def drop(self, paths: Iterable[str]) -> None:
+    def drop(self, is_covered: Callable[[str], bool]) -> None:
         """All that these files can reach is checked anyway."""
-        for path in paths:
-            self.waiting.pop(path, None)
-            self._declared.pop(path, None)
+        self.waiting = {path: names for path, names in self.waiting.items() if not is_covered(path)}
+        self._declared = {path: text for path, text in self._declared.items() if not is_covered(path)}
 
     async def remember(self, snapshot: Snapshot, paths: Iterable[str]) -> None:
         self._declared |= await declarations(snapshot.emit(p for p in paths if p not in self._declared))

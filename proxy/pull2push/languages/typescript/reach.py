@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Set
 
 import anyio.lowlevel
+import anyio.to_thread
 
 from pull2push.disk.changes import Changes
 from pull2push.disk.ignore import installed
@@ -25,15 +26,15 @@ class Reach:
         self._root, self._timeline = root, timeline
         self.graph, self.propagation = Graph(timeline.program.is_source), Propagation()
         self.queue: dict[str, None] = {}
-        # The rest of the work left: the files of a sweep, and those that joined a project or left one.
-        self._unranked: list[str] = []
+        # The rest of the work left: projects to check whole, and the files that joined one or left it.
+        self._to_sweep: set[str] = set()
         self._shifted: set[str] = set()
         # For the present state only: the files that are or were queued, and the projects checked whole.
         self._queued: set[str] = set()
         self._swept: set[str] = set()
 
     def __len__(self) -> int:
-        return len(self.queue) + len(self._unranked)
+        return len(self.queue) + len(self._to_sweep)
 
     def reportable(self, path: str) -> bool:
         return inside(self._root, path) and not installed(path)
@@ -49,7 +50,7 @@ class Reach:
 
     def compare(self, last: Snapshot, changes: Changes) -> None:
         """A new state. Decide, project by project, between following the changed files and checking all."""
-        self._queued, self._swept = {*self.queue, *self._unranked}, set()
+        self._queued, self._swept = set(self.queue), set(self._to_sweep)
         self.graph.forget(changes)
         packages = {path for path, change in changes.items() if change.folder or installed(path)}
         # A `package.json` sets the module format of the files below it, and where imports of them lead.
@@ -79,10 +80,14 @@ class Reach:
     async def extend(self) -> bool:
         """Take the changes one step further. False if they have ended, or a new plan must come first."""
         timeline = self._timeline
-        if self._unranked:
-            sources = list(filter(self.reportable, timeline.changes))
-            self.queue |= dict.fromkeys(await ranking.ranked(self._unranked, sources, timeline.earlier))
-            self._unranked = []
+        if self._to_sweep:
+            paths = await anyio.to_thread.run_sync(
+                self.files_of, self._to_sweep & timeline.now.projects.keys()
+            )
+            paths = [path for path in paths if path not in self._queued]
+            self.queue |= dict.fromkeys(await ranking.ranked(paths, list(timeline.changes), timeline.earlier))
+            self._queued.update(paths)
+            self._to_sweep = set()
             return True
         changed = await self.propagation.step(timeline.now, timeline.base)
         if not (changed or self._shifted):
@@ -128,13 +133,12 @@ class Reach:
     def _sweep(self, configs: Iterable[str]) -> None:
         if fresh := set(configs) - self._swept:
             self._swept |= fresh
-            paths, waiting = self.files_of(fresh), self.propagation.waiting
-            self._unranked += [path for path in paths if path not in self._queued]
-            self._queued.update(paths)
-            self.propagation.drop([path for path in paths if path not in waiting or self._is_swept(path)])
+            self._to_sweep |= fresh
+            self.propagation.drop(self._is_swept)
 
     def _is_swept(self, path: str) -> bool:
-        return self._swept.issuperset(self._timeline.now.containing(path))
+        configs = self._timeline.now.containing(path)
+        return bool(configs) and self._swept.issuperset(configs)
 
     def _is_much(self, paths: Set[str], config: str) -> bool:
         members = self._timeline.now.projects[config].members

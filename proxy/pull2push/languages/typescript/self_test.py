@@ -21,7 +21,7 @@ async def passes(api: Api) -> bool:
     config, used, user = paths = [os.path.join(folder, name) for name in _TEXTS]
     layer = {"kind": "layer", "files": dict(zip(paths, _TEXTS.values(), strict=True))}
     taken = await api.send("createSnapshot", {"fileSystem": layer, "openProjects": [config]}).result(Taken)
-    snapshot = await Snapshot.of(api, taken, {})
+    snapshot = await Snapshot.of(api, taken, None)
     try:
         calls = diagnostics.requests(snapshot.address(config), {}, [user], hints=False)
         found = (await diagnostics.by_file(api.batch(calls), calls, [user]))[user]

@@ -6,12 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
+import anyio.to_thread
+
 from pull2push.languages.typescript.api import Api, Call, ProjectInfo, Taken, file_names
 from pull2push.wire.messages import Json
 from pull2push.wire.uris import inside
 
 _MODES = (99, 1, 0)  # as an ES module, as CommonJS, and with no mode
 _CHUNK = 500
+_NO_FILES = frozenset[str]()
 
 Import = tuple[str, str]  # a file and one of its specifiers
 
@@ -40,6 +43,8 @@ class Snapshot:
     id: int
     # By configuration file.
     projects: dict[str, Project]
+    # For each file, the projects that have it. Snapshots share this for as long as it holds.
+    _holding: Mapping[str, tuple[str, ...]]
     # The projects that still have earlier texts of files which are at home in others.
     lagging: Set[str] = frozenset()
     # Two with the same number saw the same disk.
@@ -48,9 +53,10 @@ class Snapshot:
 
     @classmethod
     async def of(
-        cls, api: Api, taken: Taken, known: Mapping[str, Project], lagging: Set[str] = frozenset()
+        cls, api: Api, taken: Taken, base: "Snapshot | None", lagging: Set[str] = frozenset()
     ) -> "Snapshot":
-        """`taken` has what differs from the `known` projects."""
+        """`taken` has what differs from `base`."""
+        known, holding = (base.projects, base._holding) if base else ({}, {})
         removed = set((taken.changes.removed_projects or ()) if taken.changes else ())
         projects = {config: project for config, project in known.items() if project.info.id not in removed}
         for info in taken.projects:
@@ -59,7 +65,9 @@ class Snapshot:
                 digest = hash(listing)
                 members = old.members if old and old.digest == digest else frozenset(file_names(listing))
                 projects[config] = Project(info, members, digest)
-        return cls(api, taken.snapshot, projects, lagging)
+        if any(_members(known, config) is not _members(projects, config) for config in {*known, *projects}):
+            holding = await anyio.to_thread.run_sync(_holding_after, holding, known, projects)
+        return cls(api, taken.snapshot, projects, holding, lagging)
 
     def hold(self) -> "Snapshot":
         self._holders += 1
@@ -70,8 +78,8 @@ class Snapshot:
         if not self._holders:
             self.api.release(self.id)
 
-    def containing(self, path: str) -> list[str]:
-        return [config for config, project in self.projects.items() if path in project.members]
+    def containing(self, path: str) -> Sequence[str]:
+        return self._holding.get(path, ())
 
     def homes(self, path: str) -> tuple[str, ...]:
         """The projects that judge a file: those nearest above it that do not get it by reference."""
@@ -135,6 +143,23 @@ class Snapshot:
                 source = project.options.get("rootDir") or os.path.dirname(config)
                 pairs.append((os.path.normpath(out) + os.sep, os.path.normpath(source) + os.sep))
         return pairs
+
+
+def _members(projects: Mapping[str, Project], config: str) -> frozenset[str]:
+    return projects[config].members if config in projects else _NO_FILES
+
+
+def _holding_after(
+    holding: Mapping[str, tuple[str, ...]], old: Mapping[str, Project], new: Mapping[str, Project]
+) -> dict[str, tuple[str, ...]]:
+    result = dict(holding)
+    for config in {*old, *new}:
+        before, now = _members(old, config), _members(new, config)
+        for path in () if before is now else before ^ now:
+            others = tuple(each for each in result.pop(path, ()) if each != config)
+            if path in now or others:
+                result[path] = (*others, config) if path in now else others
+    return result
 
 
 async def declarations(emit: Call) -> dict[str, str]:
