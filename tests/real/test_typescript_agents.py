@@ -536,7 +536,7 @@ def test_a_branch_switch_removes_a_broken_file(world):
     assert places(agent.shell({"a.ts": "export const a: string = 1;"})) == ["a.ts:1 TS2322"]
     world.git("checkout", "-qf", "main")
     text = agent.shell()
-    assert places(text) == ["c.ts:1 TS2307"]
+    assert "already had 1 error (at c.ts:1:19)" in text
     assert "1 fixed" in text
 
 
