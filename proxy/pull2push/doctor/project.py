@@ -42,9 +42,11 @@ def _configuration(project: str, config: Config) -> Iterator[Result]:
     if os.environ.get("TSGO_PULL_TO_PUSH") == "0":
         text = "TSGO_PULL_TO_PUSH=0 is set, so nothing is pulled and the hook is silent."
         yield fail("passthrough", text, unset("TSGO_PULL_TO_PUSH"))
+    if config.feedback == "none":
+        yield Result("note", "config", 'With feedback = "none", the hooks tell agents nothing.')
     if not config.errors:
         source = " and ".join(config.layers) or "the defaults"
-        names = [*config.enabled, *["whatever is detected"] * config.detects]
+        names = [*config.enabled, "whatever is detected"] if config.detects else config.enabled
         yield Result("ok", "config", f"Enabled by {source}: {', '.join(names) or 'no server'}.")
 
 
