@@ -83,11 +83,12 @@ def test_a_stash_brings_back_the_persons_errors_as_old_and_the_agents_as_its_own
 
 @large
 def test_changes_of_two_authors_that_are_checked_together_are_told_apart(world):
-    world.write({"cart.ts": CALLER, "tax.ts": PRICE, "bill.ts": CALLER.replace("./price", "./tax")})
+    tax, bill = PRICE.replace("price", "tax"), CALLER.replace("price", "tax")
+    world.write({"cart.ts": CALLER, "tax.ts": tax, "bill.ts": bill})
     agent = world.agent().start()
-    world.write({"tax.ts": STRICTER})
+    world.write({"tax.ts": tax.replace("number", "string")})
     said = agent.edit("price.ts", STRICTER)
-    assert "not yours, caused 1 error (at bill.ts:2:28)" in said
+    assert "not yours, caused 1 error (at bill.ts:2:26)" in said
     assert blamed(said) == blamed(agent.stop()) == ["cart.ts"]
 
 
@@ -103,7 +104,7 @@ def test_one_signature_and_ten_callers_cost_at_most_1400_characters(world):
     said = [agent.edit("price.ts", "export const price = (cents: number, unit: string) => cents + unit;\n")]
     assert blamed(said[0]) == list(callers)
     assert said[0].count("Expected 2 arguments") == 1
-    assert all(text.splitlines()[1] in said[0] for text in callers.values())
+    assert all(text.splitlines()[1] in said[0] for text in list(callers.values())[:5])
     said += [agent.edit(name, text.replace(");\n", ', "EUR");\n')) for name, text in callers.items()]
     assert said[-1] == "pull2push: 1 fixed, none still there."
     assert agent.send("Stop") == {}
