@@ -93,6 +93,20 @@ def test_changes_of_two_authors_that_are_checked_together_are_told_apart(world):
 
 
 @large
+@pytest.mark.parametrize("tool", ["edit", "command"])
+def test_a_change_to_an_ignored_file_is_the_agents_too(world, tool):
+    world.write({".gitignore": "price.ts\n", "cart.ts": CALLER})
+    world.git("rm", "-q", "--cached", "price.ts")
+    world.commit()
+    agent = world.agent().start()
+    if tool == "edit":
+        agent.edit("price.ts", STRICTER)
+    else:
+        agent.run(lambda: world.write({"price.ts": STRICTER}))
+    assert blamed(agent.stop()) == ["cart.ts"]
+
+
+@large
 def test_one_signature_and_ten_callers_cost_at_most_1400_characters(world):
     callers = {
         f"src/orders/caller{n}.ts": f'import {{ price }} from "../../price";\n'

@@ -114,6 +114,6 @@ def test_a_later_turn_is_not_silent_on_a_failure_that_lasts(server, agent):
     server.handlers[PULL] = refuse
     assert "out of order" in agent.edit("a.x", "one")
     assert agent.send("Stop") == {}
-    assert agent.edit("a.x", "two") == ""
+    assert agent.run(lambda: agent.world.write({"a.x": "two"})) == ""
     assert "out of order" in agent.send("Stop")["systemMessage"]
     assert agent.send("Stop") == {}

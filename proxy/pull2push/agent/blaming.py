@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import takewhile
 
 import anyio.to_thread
 
@@ -56,7 +57,7 @@ class Blaming:
         keys = [(found, found.born) for found in findings]
         known = {key: self._known[key] for key in keys if key in self._known}
         spans = _spans([key[0] for key in keys if key not in known], projects)
-        changes = {span: span.project.journal.between(span.since, span.born) for span in set(spans.values())}
+        changes = {span: self._changes(span) for span in set(spans.values())}
         if spans:
             known |= await anyio.to_thread.run_sync(self._decide, spans, changes, self._everyone())
         self._known = known
@@ -67,6 +68,14 @@ class Blaming:
         everyone = self._everyone()
         changes = (change for project in projects for change in project.journal.between(since, tick()))
         return {path for moment, path in changes if self._author.made(moment, path, everyone)}
+
+    def _changes(self, span: _Span) -> list[tuple[int, str]]:
+        """Ignored files change all the time under a dev server, so only those count that the agent edited."""
+        journal = span.project.journal
+        ignored = ((moment, path) for path, (_, moment) in reversed(journal.ignored.items()))
+        recent = takewhile(lambda change: change[0] > span.since, ignored)
+        edited = [change for change in recent if change[0] <= span.born and self._author.named(*change)]
+        return journal.between(span.since, span.born) + edited
 
     def _decide(
         self,
@@ -89,7 +98,7 @@ class Blaming:
         def blame(span: _Span, path: str) -> Blame:
             if suspects(span):
                 return suspects(span).blame(path, lambda other: _module_name(other) in words(path))
-            # The journal has no moments for generated files, or for those outside the project.
+            # It came from a generated file, or from one that only the checker saw change.
             return Blame.OWN if author.ran_between(span.since, span.born) else Blame.OTHER
 
         return {(found, span.born): blame(span, found.path) for found, span in spans.items()}

@@ -20,13 +20,14 @@ class Notices:
         self._said_in_turn: set[str] = set()
         self._gaps_said: set[tuple[str, str]] = set()
 
-    def take(self, outcome: Outcome, own: Collection[str]) -> None:
+    def take(self, outcome: Outcome, own: Collection[str], *, waited: bool) -> None:
         """`own` are the files that the agent has changed."""
-        # A failure that has ended is news when it comes back.
-        ended = set(self._failures).difference(outcome.failures)
-        self._said -= ended
-        self._said_in_turn -= ended
-        self._failures = list(dict.fromkeys(outcome.failures))
+        if waited:  # or a failure may only be missing because it is being tried again
+            # One that has ended is news when it comes back.
+            ended = set(self._failures).difference(outcome.failures)
+            self._said -= ended
+            self._said_in_turn -= ended
+            self._failures = list(dict.fromkeys(outcome.failures))
         self._notes |= dict.fromkeys(note for note in outcome.notes if note not in self._said)
         for path in outcome.changed:
             self._gaps.pop(path, None)

@@ -142,9 +142,9 @@ class AgentState:
     async def _end_turn(self, call: Call) -> Answer:
         if self._ran_command:
             # What only the comparison of all files finds had no event, so no step could have seen it.
-            self._seen = await self.following.seen(call.config) or self._seen
-            self.author.finish(self._seen)
-            self.begin_command()
+            if seen := await self.following.seen(call.config):
+                self.author.finish(seen)
+            self.author.begin_command(seen or self._seen)
         self._blaming.reconsider()
         look = await self._look(call, wait=self._wrote)
         own = look.findings[Blame.OWN]
@@ -194,7 +194,7 @@ class AgentState:
         look = _Look(changed=self._own_changes(event, outcome), unfinished=outcome.unfinished)
         self._edited |= look.changed
         self._changed_in_turn |= bool(look.changed) or (self._wrote and not outcome.seen)
-        self._notices.take(outcome, self._edited)
+        self._notices.take(outcome, self._edited, waited=wait)
         by_commands = look.changed.difference(event.edited)
         await self._restored.note(projects, call.clients[-1], by_commands, since, self._seen)
         for found, blame in (await self._blaming.of(filter(is_relevant, outcome.findings), projects)).items():
@@ -229,7 +229,7 @@ class AgentState:
                 self._blaming.reconsider()
                 since = min(since, moment - 1)
         self._seen = outcome.seen or self._seen
-        return self._blaming.changed(projects, since)
+        return self._blaming.changed(projects, since).union(event.edited)
 
     # Words
 

@@ -72,12 +72,12 @@ class Author:
 
     def made(self, moment: int, path: str, everyone: Iterable["Author"]) -> bool:
         """Another's edit tool is better evidence than a running command, unless that one works for this."""
-        if self._named(moment, path):
+        if self.named(moment, path):
             return True
         rivals = (other for other in everyone if other._parent is not self)
-        return self.ran_between(moment - 1, moment) and not any(each._named(moment, path) for each in rivals)
+        return self.ran_between(moment - 1, moment) and not any(each.named(moment, path) for each in rivals)
 
-    def _named(self, moment: int, path: str) -> bool:
+    def named(self, moment: int, path: str) -> bool:
         return _overlaps(self._edits.get(path, ()), moment - 1, moment)
 
     def _begin(self, stretches: list[_Stretch], start: int) -> None:
