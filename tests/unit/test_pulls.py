@@ -45,7 +45,7 @@ def test_a_report_holds_only_for_its_version_and_unchanged_renews_it():
 @pytest.mark.parametrize("reply", [{"kind": "unchanged"}, {"items": [{"range": item("")["range"]}]}])
 def test_a_senseless_reply_is_refused_and_not_taken_for_clean(reply):
     reports = Reports()
-    with pytest.raises(ValueError, match="unchanged|no message"):
+    with pytest.raises(ValueError, match=r"unchanged|no message"):
         reports.take("a", None, reply, version=1)
     assert reports.current("a", 1, [None]) == ([], False)
 
