@@ -83,6 +83,10 @@ class Dialect:
         """Why this answer does not mean that it checked the file."""
         return None
 
+    def hides_others(self, item: Json) -> bool:
+        """Whether it may leave a file's other errors unsaid while the file has this one."""
+        return False
+
     def changed_names(self, path: str, earlier: str | None, text: str | None) -> set[str] | None:
         """The words by which other files use what changed in this one. None for its module's name. Blocks."""
         return None

@@ -52,9 +52,19 @@ class Ledger:
         return sum(found.judged or (found.born > 0 and found.certain) for found in known) == len(now)
 
     def record(
-        self, source: Source, path: str, now: Sequence[Finding], span: Span, deleted: Iterable[str] = ()
+        self,
+        source: Source,
+        path: str,
+        now: Sequence[Finding],
+        span: Span,
+        deleted: Iterable[str] = (),
+        *,
+        whole: bool = True,
     ) -> list[Finding]:
-        """Returns those that came or went. The file may be one of the `deleted`, moved: record those last."""
+        """Returns those that came or went. The file may be one of the `deleted`, moved: record those last.
+
+        Unless the answer is `whole`, the old findings that it lacks are kept, so as not to return as new.
+        """
         earlier = self._view(source, path)
         before = earlier or (self._moved_from(source, deleted, now[0]) if now else {})
         own = {seen: before[old] for seen, old in pair(list(before), now).items()}
@@ -68,6 +78,8 @@ class Ledger:
                 moved.append(found)
             view[seen] = found
             self._hold(source, found, seen)
+        if not whole:
+            view |= {seen: old for seen, old in earlier.items() if not old.born and old not in view.values()}
         self._views.setdefault(source, {})[path] = view
         lost = [found for found in set(earlier.values()).difference(view.values()) if found.path == path]
         for found in lost:

@@ -218,7 +218,9 @@ class QuickPass:
             ledger.remember(self.source, path, (each for each in found if each.severity <= self._least))
         for path, found in now.items():
             span = Span(self._settled, self.last_change, certain=path in sure)
-            moved = ledger.record(self.source, path, found, span, origins if states.is_changed(path) else ())
+            deleted = origins if states.is_changed(path) else ()
+            whole = not any(self.backend.dialect.hides_others(each.item) for each in found)
+            moved = ledger.record(self.source, path, found, span, deleted, whole=whole)
             states.checked(path, moved=bool(moved))
         return None
 

@@ -26,8 +26,6 @@ from pull2push.wire.messages import Json
 
 _SCRIPT = os.path.join(os.path.dirname(__file__), "ngc.mjs")
 _TEMPLATE = re.compile(r"""templateUrl\W+?["'`]([^"'`]+)""")
-# With an error in its decorator or its syntax, a template is not checked.
-_HIDING = ("NG1", "NG2", "NG5002")
 # The server takes a missing template for an empty one, which uses no import.
 _UNUSED_IMPORT = "NG8113"
 # Words in the names of projects that are not compiled ahead of time.
@@ -91,7 +89,7 @@ def _verdict(printed: str) -> Verdict:
     for found in answer["diagnostics"]:
         path = os.path.normpath(found.pop("path"))
         verdict.add(path, item := _coded(diagnostic(**found)))
-        if str(item["code"]).startswith(_HIDING):
+        if SUPPORT.dialect.hides_others(item):
             verdict.hidden |= {path, *_templates(path)}
     return verdict
 
@@ -117,6 +115,10 @@ class _Dialect(Plugin):
 
     async def diagnose(self, process: ServerProcess, document: Document, settings: Any) -> list[Json]:
         return [_coded(item) for item in await super().diagnose(process, document, settings)]
+
+    def hides_others(self, item: Json) -> bool:
+        """With an error in its syntax or in its component's decorator, a template is not checked."""
+        return str(item.get("code")).startswith(("NG1", "NG2", "NG5002"))
 
     def companions(self, path: str, candidates: Sequence[str]) -> Iterable[str]:
         """The templates that a script names, or the scripts beside a template that name it."""

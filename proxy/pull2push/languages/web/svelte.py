@@ -108,7 +108,7 @@ class SvelteCheck(Checker):
             item["severity"] = 1 if found["type"] == "ERROR" else 2
             path = os.path.normpath(os.path.join(run.at(os.path.dirname(self.tsconfig)), found["filename"]))
             verdict.add(path, item)
-            if (item["severity"], item.get("source")) == (1, "svelte"):  # no types, if it cannot be parsed
+            if SUPPORT.dialect.hides_others(item):
                 verdict.hidden.add(path)
         return verdict
 
@@ -146,6 +146,10 @@ class _Dialect(PrivateCopy, ComponentDialect):
     def reads(self, process: ServerProcess | None, path: str, kind: int) -> bool:
         """A changed script starts it too."""
         return path.endswith(SCRIPTS) or super().reads(process, path, kind)
+
+    def hides_others(self, item: Json) -> bool:
+        """A component that Svelte cannot parse has no types checked."""
+        return (item.get("severity"), item.get("source")) == (1, "svelte")
 
     def companions(self, path: str, candidates: Sequence[str]) -> Iterable[str]:
         """A page gets its data from the script beside it, and from the layouts above it."""
