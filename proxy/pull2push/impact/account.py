@@ -83,7 +83,7 @@ class Account:
             self._unseen = set(hidden) if self._unseen is None else self._unseen & hidden
         self.entered = began
         self._weigh_doubts([found for found in came if not found.certain], Span(0, began))
-        return [found for found in came if found.certain]
+        return [found for found in came if found.certain and all(each.final for each in found.sources)]
 
     def close(self) -> None:
         self._ledger.forget(self._whole)
