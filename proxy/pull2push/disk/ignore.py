@@ -21,8 +21,13 @@ _CACHES = (".cache", ".vite", "__py", ".ruff_cache", ".mypy_cache", ".pytest_cac
 
 
 def is_cache(path: str) -> bool:
-    """Whether this is a folder in which a tool keeps its own files, or lies directly in one."""
-    return any(part.startswith(_CACHES) for part in path.split(os.sep)[-2:])
+    """Whether this is a folder in which a tool keeps its own files, or lies directly in one.
+
+    Among the packages, it can also lie deeper in one.
+    """
+    among_packages = path.rpartition(f"{os.sep}node_modules{os.sep}")[2] if "node_modules" in path else ""
+    is_deep = among_packages.startswith((*_CACHES, *_GENERATED))
+    return is_deep or any(part.startswith(_CACHES) for part in path.split(os.sep)[-2:])
 
 
 def installed(path: str) -> bool:
