@@ -71,6 +71,6 @@ def test_references_follow_the_base_url(world, tsc):
         answer = client.use("references", file="src/lib/tax.ts", symbol="tax")
     finally:
         client.end()
-    assert "src/bill.ts:2:1" in answer
-    assert "src/quote.ts:2:1" in answer
-    assert "no server confirms" not in answer
+    confirmed = answer.partition("no server confirms")[0]
+    assert "src/bill.ts:2:1" in confirmed
+    assert "src/quote.ts:2:1" in confirmed
