@@ -120,7 +120,8 @@ _EXPORTED += [renamed_export, removed_export]
 
 
 def exported_change(chance, files):
-    return chance.choice(_EXPORTED)(chance, files)
+    """Some kinds find nothing to change in some projects."""
+    return chance.choice(_EXPORTED)(chance, files) or exported_change(chance, files)
 
 
 def two_files(chance, files):
