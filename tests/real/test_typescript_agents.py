@@ -91,6 +91,15 @@ CASES = {
         {"a.ts": "interface P { n: string }\nexport const f = (p: P) => p;"},
         ["c.ts:1 TS2322"],
     ),
+    "a type that cannot be written down": (
+        {
+            "a.ts": "interface P { n: number }\nexport const a: { p: P } = null!;",
+            "b.ts": 'import { a } from "./a"; export const b = a;',
+            "c.ts": 'import { b } from "./b"; b.p.n;',
+        },
+        {"a.ts": "interface P { m: number }\nexport const a: { p: P } = null!;"},
+        ["c.ts:1 TS2339"],
+    ),
     "a namespace taken whole": (
         {
             "a.ts": "export const a = 1;",

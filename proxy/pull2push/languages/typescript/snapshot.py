@@ -164,9 +164,10 @@ def _holding_after(
 
 async def declarations(emit: Call) -> dict[str, str]:
     """By source file. JSON, declaration files and those whose types cannot be written down have none."""
-    outputs = (each for result in await emit.results() for each in result["outputFiles"] or ())
-    return {
-        os.path.normpath(each["sourceFileName"]): each["text"]
-        for each in outputs
-        if not each["fileName"].endswith(".map")
-    }
+    texts = {}
+    for result in await emit.results():
+        faulty = {each.get("fileName") for each in result.get("diagnostics") or ()}
+        for each in result["outputFiles"] or ():
+            if not (each["fileName"].endswith(".map") or each["sourceFileName"] in faulty):
+                texts[os.path.normpath(each["sourceFileName"])] = each["text"]
+    return texts
