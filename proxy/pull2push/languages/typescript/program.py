@@ -17,8 +17,6 @@ from pull2push.languages.typescript.snapshot import Snapshot
 from pull2push.transport.log import log
 from pull2push.wire.uris import inside
 
-_PROJECTS_AT_ONCE = 2
-
 
 class Program:
     def __init__(self, backend: DiskBackend, api: Api) -> None:
@@ -67,8 +65,8 @@ class Program:
         return await self._current(lambda snapshot: self._needed(changes, snapshot))
 
     async def grown(self) -> Snapshot:
-        """The same, with a few more projects than the last."""
-        some = set(sorted(self.behind)[:_PROJECTS_AT_ONCE])
+        """The same, with one more project than the last."""
+        some = set(sorted(self.behind)[:1])
         return await self._current(lambda _: some & self.behind)
 
     def _needed(self, changes: Changes, snapshot: Snapshot) -> Set[str]:
