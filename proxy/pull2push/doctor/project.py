@@ -74,7 +74,8 @@ def _trust(project: str, config: Config) -> Iterator[Result]:
 def _part(part: Part, project: str) -> Result:
     found = f"{part.language} in {os.path.relpath(part.folder, project)} ({part.reason})"
     if part.checker:
-        return Result("ok", "detected", f"{found} is judged by {part.checker.name}.")
+        gap = f" For a file that it leaves out: {part.gap}" if part.gap else ""
+        return Result("ok", "detected", f"{found} is judged by {part.checker.name}.{gap}")
     if part.gap:
         return Result("note", "gap", f"{found}: {part.gap}")
     return Result("ok", "detected", f"{found} is checked by {', '.join(part.servers) or 'nothing'}.")
