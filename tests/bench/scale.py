@@ -20,6 +20,7 @@ def rows():
     limits = {_QUIET: (60, ""), _OVERHEAD: (small[_OVERHEAD] * 1.5, "x 1.5")}
     limits |= {measure: (50, "") for measure in large if measure.startswith("longest stall")}
     limits["hook, first edit, backend not started"] = 1500, ""
+    limits |= {measure: (50, "") for measure in large if measure.startswith("longest stall")}
     for measure, figure in large.items():
         unit = "MB" if measure.startswith("memory") else "ms"
         yield Row(measure, figure, unit, small[measure], "on a tenth", *limits.get(measure, ()))

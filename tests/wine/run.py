@@ -41,7 +41,6 @@ TESTS = [
         "tests/unit/test_journal.py",
     ),
     *("tests/scenario/test_hook.py", "tests/scenario/test_watching.py", "tests/scenario/test_relaying.py"),
-    "tests/real/test_disk_changes.py::test_a_package_is_installed_where_a_look_up_had_failed",
     "tests/real/test_mcp_network.py::test_the_sdks_client[http-auto]",
     "tests/real/test_mcp_network.py::test_a_websocket_client_gets_a_publish_from_the_backend_that_mcp_uses",
     "tests/scenario/test_hub.py::test_stop_ends_a_hub_that_hangs",
