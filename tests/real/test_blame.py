@@ -16,10 +16,11 @@ def project(world):
     world.typescript({"price.ts": PRICE, "notes.ts": "export {};\n"}, git=True)
 
 
-def branch(world, files):
+def branch(world, *commits):
     world.git("checkout", "-qb", "other")
-    world.write(files)
-    world.commit()
+    for files in commits:
+        world.write(files)
+        world.commit()
     world.git("checkout", "-q", "main")
 
 
@@ -38,11 +39,13 @@ def git_step(agent, *words):
         pytest.param(("merge", "-q", "--no-ff", "-m", "merge", "other"), marks=large),
         pytest.param(("reset", "-q", "--hard", "other"), marks=large),
         pytest.param(("checkout", "other", "--", "old.ts"), marks=large),
+        pytest.param(("cherry-pick", "other~1"), marks=large),
     ],
-    ids=["switch", "merge", "reset", "one file"],
+    ids=["switch", "merge", "reset", "one file", "pick"],
 )
 def test_what_a_commit_already_had_is_not_the_agents(world, words):
-    branch(world, {"old.ts": BROKEN})
+    branch(world, {"old.ts": BROKEN}, {"old.ts": f"{BROKEN}// a note\n"})
+    world.git("commit", "-q", "--allow-empty", "-m", "meanwhile")
     agent = world.agent().start()
     said = "pull2push: the commit or stash that git brought back already had 1 error (at old.ts:1:14)."
     assert git_step(agent, *words) == said
@@ -107,6 +110,26 @@ def test_a_change_to_an_ignored_file_is_the_agents_too(world, tool):
 
 
 @large
+def test_a_check_that_the_persons_draft_cuts_short_is_not_passed_as_clean(world):
+    agent = world.agent().start()
+    world.write({"draft.ts": "export const half = ("})
+    agent.prompt()
+    said = agent.edit("price.ts", STRICTER)
+    ending = agent.send("Stop")
+    assert "decision" not in ending
+    assert "did not check price.ts: tsc stops at the error in draft.ts:1" in said + ending.get(
+        "systemMessage", ""
+    )
+
+
+@large
+def test_a_syntax_error_of_the_agents_needs_no_such_remark(world):
+    agent = world.agent().start()
+    said = agent.edit("price.ts", "export const half = (") + agent.stop()
+    assert blamed(said) == ["price.ts"] and "did not check" not in said
+
+
+@large
 def test_one_signature_and_ten_callers_cost_at_most_1400_characters(world):
     callers = {
         f"src/orders/caller{n}.ts": f'import {{ price }} from "../../price";\n'
@@ -122,5 +145,4 @@ def test_one_signature_and_ten_callers_cost_at_most_1400_characters(world):
     said += [agent.edit(name, text.replace(");\n", ', "EUR");\n')) for name, text in callers.items()]
     assert said[-1] == "pull2push: 1 fixed, none still there."
     assert agent.send("Stop") == {}
-    print(len(said[0]), len("".join(said)))
     assert len("".join(said)) <= 1400

@@ -34,6 +34,8 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     # Changed source files that nothing checked, by real path, with the cause. Each is given once a change.
     gaps: dict[str, str] = field(default_factory=dict)
+    # The same for files in which one of `findings` hides other errors. To who caused that, it is no gap.
+    hidden: dict[str, str] = field(default_factory=dict)
     # What the step had to leave unfinished, such as "3 more files".
     unfinished: str | None = None
     # The moment up to which every finished write has been seen. 0 if there was no time for that.
@@ -145,7 +147,7 @@ class Followed:
             is_judged = self._is_judged(quick)
             outcome.failures += [] if quick.failure and is_judged else _failures(quick)
             outcome.notes += [quick.coverage] if quick.coverage and not is_judged else []
-        outcome.gaps |= self._gaps(outcome.findings)
+        self._add_gaps(outcome)
         if busy := [quick for quick in needed if quick.behind and quick.running]:
             left = sum(quick.remaining for quick in busy)
             what = (
@@ -164,22 +166,22 @@ class Followed:
     def _pending(self) -> list[Account]:
         return list(filter(self._verdicts.pending, self._accounts))
 
-    def _gaps(self, findings: Sequence[Finding]) -> dict[str, str]:
+    def _add_gaps(self, outcome: Outcome) -> None:
         """For the changed files that no checker is still to speak on."""
         assert self._detected
         judgements, pending = [account.judgement for account in self._accounts], self._pending()
-        # Errors that the agent is being told of explain themselves.
-        stopped = [each.judgement for each in self._accounts if not any(map(each.holds, findings))]
-        gaps = {}
+        explained = [each.judgement for each in self._accounts if any(map(each.holds, outcome.findings))]
         for path in list(self._uncovered):
             if not any(a.judgement.concerns(path) and not a.judgement.checker.gap for a in pending):
                 del self._uncovered[path]
-                hiding = (each for each in stopped if each.judged and path in each.judged.verdict.hidden)
-                cause = next(map(coverage.stopped_early, hiding), None)
-                cause = cause or coverage.gap(path, self._detected, judgements)
-                if cause and self.project.disk.tree.exists(path):
-                    gaps[path] = cause
-        return gaps
+                if not self.project.disk.tree.exists(path):
+                    continue
+                if cause := coverage.gap(path, self._detected, judgements):
+                    outcome.gaps[path] = cause
+                for each in judgements:
+                    is_hidden = each.judged and path in each.judged.verdict.hidden
+                    if is_hidden and (cause := coverage.stopped_early(each)):
+                        (outcome.hidden if each in explained else outcome.gaps)[path] = cause
 
     def _nearest_first(self, accounts: list[Account]) -> list[Account]:
         latest = list(islice(reversed(self._uncovered), _LATEST))

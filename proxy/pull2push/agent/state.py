@@ -49,6 +49,11 @@ class _Look:
     changed: set[str] = field(default_factory=set)
     unfinished: str | None = None
 
+    @property
+    def errors(self) -> list[Finding]:
+        """Its own."""
+        return [found for found in self.findings[Blame.OWN] if found.severity == 1]
+
 
 class AgentState:
     def __init__(
@@ -147,8 +152,7 @@ class AgentState:
             self.author.begin_command(seen or self._seen)
         self._blaming.reconsider()
         look = await self._look(call, wait=self._wrote)
-        own = look.findings[Blame.OWN]
-        errors = [found for found in own if found.severity == 1]
+        own, errors = look.findings[Blame.OWN], look.errors
         notices = self._notices.at_turn_end(call.root) if self._changed_in_turn else []
         if look.unfinished and self._changed_in_turn:
             notices.append(
@@ -194,14 +198,16 @@ class AgentState:
         look = _Look(changed=self._own_changes(event, outcome), unfinished=outcome.unfinished)
         self._edited |= look.changed
         self._changed_in_turn |= bool(look.changed) or (self._wrote and not outcome.seen)
-        self._notices.take(outcome, self._edited, waited=wait)
         by_commands = look.changed.difference(event.edited)
         await self._restored.note(projects, call.clients[-1], by_commands, since, self._seen)
         for found, blame in (await self._blaming.of(filter(is_relevant, outcome.findings), projects)).items():
             look.findings[blame].append(found)
         await self._set_aside_restored(look, call, wait=wait)
+        if not any(found.judged for found in look.errors):  # then another's error has stopped the checker
+            outcome.gaps |= outcome.hidden
+        self._notices.take(outcome, self._edited, waited=wait)
         if self._recall and event.moment in (Moment.STEP, Moment.TURN_END):
-            await self._recall.keep(found for found in look.findings[Blame.OWN] if found.severity == 1)
+            await self._recall.keep(look.errors)
         return look
 
     async def _set_aside_restored(self, look: _Look, call: Call, *, wait: bool) -> None:

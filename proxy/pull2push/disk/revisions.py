@@ -68,7 +68,7 @@ def sources(
 
 
 def _merged(root: str, env: Mapping[str, str], before: Tips, began: float) -> list[str]:
-    """What is checked out or being merged; in place of a commit that the command made, its parents."""
+    """What is checked out or being merged; for a commit that the command made, where it came from."""
     heads = _objects(root, env, ("HEAD", *_UNFINISHED))
     older = (f"^{commit}" for commit in (before.head, *before.branches))
     asked = _as_lines([*filter(None, heads), *older])
@@ -77,7 +77,23 @@ def _merged(root: str, env: Mapping[str, str], before: Tips, began: float) -> li
     # One that was fetched, or made in another worktree, is new here too, but has an earlier date.
     made = {commit: parents for date, commit, *parents in rows if int(date) >= int(began)}
     reached = [*heads, *(parent for parents in made.values() for parent in parents)]
+    reached += _originals(root, env, [*made], before) if made else []
     return [commit for commit in reached if commit and commit not in made]
+
+
+def _originals(root: str, env: Mapping[str, str], made: list[str], before: Tips) -> list[str]:
+    """A commit that is picked or rebased keeps its author, that one's date, and its subject."""
+
+    def described(revisions: list[str], *options: str) -> list[tuple[str, str, str]]:
+        options += ("--format=%H %at %ae %s", "--ignore-missing", f"--max-count={_MAX_COMMITS}", "--stdin")
+        return [
+            line.partition(" ")
+            for line in _lines(git(root, env, "log", *options, stdin=_as_lines(revisions)))
+        ]
+
+    copies = {description for _, _, description in described(made, "--no-walk")}
+    elsewhere = described([*before.branches, f"^{before.head}"])
+    return [commit for commit, _, description in elsewhere if description in copies]
 
 
 def _sharing(root: str, env: Mapping[str, str], commits: list[str], paths: list[str]) -> dict[str, int]:

@@ -30,7 +30,7 @@ def stopped_early(judgement: Judgement) -> str | None:
         return None
     first = min(found.place for each in judged.findings.values() for found in each)
     place = f"{first[0].removeprefix(judgement.root)[1:]}:{first[1] + 1}".replace("\\", "/")
-    return f"{judgement.checker.name} stops at the error in {place}, which can hide others. Mend that first."
+    return f"{judgement.checker.name} stops at the error in {place}, which can hide others."
 
 
 def sentences(causes: dict[str, str]) -> list[str]:
