@@ -3,7 +3,7 @@
 import json
 import os
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -107,7 +107,7 @@ class SvelteCheck(Checker):
             item["range"] = {"start": found["start"], "end": found["end"]}
             item["severity"] = 1 if found["type"] == "ERROR" else 2
             path = os.path.normpath(os.path.join(run.at(os.path.dirname(self.tsconfig)), found["filename"]))
-            verdict.add(path, item)
+            verdict.add(path, item := _attributed(item))
             if SUPPORT.dialect.hides_others(item):
                 verdict.hidden.add(path)
         return verdict
@@ -137,6 +137,11 @@ class SvelteCheck(Checker):
             return True
 
 
+def _attributed(item: Json) -> Json:
+    """An error of Svelte's parser can come as TypeScript's, with the code -1."""
+    return item | {"code": "syntax", "source": "svelte"} if item.get("code") == -1 else item
+
+
 class _Dialect(PrivateCopy, ComponentDialect):
     preset = FRAMEWORK.server
 
@@ -146,6 +151,9 @@ class _Dialect(PrivateCopy, ComponentDialect):
     def reads(self, process: ServerProcess | None, path: str, kind: int) -> bool:
         """A changed script starts it too."""
         return path.endswith(SCRIPTS) or super().reads(process, path, kind)
+
+    def sift(self, path: str, items: list[Json], env: Mapping[str, str], *, trusted: bool) -> list[Json]:
+        return list(map(_attributed, items))
 
     def hides_others(self, item: Json) -> bool:
         """A component that Svelte cannot parse has no types checked."""
