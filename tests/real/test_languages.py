@@ -63,6 +63,14 @@ def test_a_change_reaches_another_go_module(world, go, joined_by):
 
 
 @pytest.mark.large
+def test_a_go_file_whose_import_does_not_compile_is_not_called_clean(world, go):
+    replace = "require example.test/lib v0.0.0\nreplace example.test/lib => ../lib\n"
+    files = {"lib/go.mod": LIB, "lib/fee.go": FEE + "var A = old\n", "svc/go.mod": SVC + replace}
+    text = begin(world, files | {"svc/main.go": MAIN}).shell({"svc/main.go": MAIN + "var B = unknown\n"})
+    assert "svc/main.go: go stops at an error in what this imports" in text
+
+
+@pytest.mark.large
 @pytest.mark.parametrize("server", ["gopls", None])
 def test_go_tests_vet_new_packages_and_build_tags(world, go, server):
     files = {"go.mod": LIB, "fee.go": FEE, "Makefile": "check:\n\tgo vet ./...\n"}

@@ -26,8 +26,10 @@ def gap(path: str, detected: Detected, judgements: Sequence[Judgement]) -> str |
 def stopped_early(judgement: Judgement) -> str | None:
     """Why the checker left errors unsaid, if it did."""
     judged = judgement.judged
-    if not (judged and judged.verdict.hidden and judged.findings):
+    if not (judged and judged.verdict.hidden):
         return None
+    if not judged.findings:
+        return f"{judgement.checker.name} stops at an error in what this imports. Mend that first."
     first = min(found.place for each in judged.findings.values() for found in each)
     place = f"{first[0].removeprefix(judgement.root)[1:]}:{first[1] + 1}".replace("\\", "/")
     return f"{judgement.checker.name} stops at the error in {place}, which can hide others."

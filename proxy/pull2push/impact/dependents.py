@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 
 import anyio.to_thread
@@ -17,6 +18,7 @@ from pull2push.impact.server_reports import ServerReports
 MAX_DEPENDENTS = 100
 # With more source files, a report on all of them takes far longer than one on those that use a name.
 _MAX_FOR_ONE_REPORT = 300
+_MAX_MENTIONS = 20
 
 
 class Dependents:
@@ -77,17 +79,22 @@ class Dependents:
             if not names or len(found) > MAX_DEPENDENTS:
                 break
             unseen = (path for path in sources if path not in found)
-            wave = [
-                p for p in unseen if os.path.dirname(p) in folders or _mentions(files.read(p) or "", names)
-            ]
-            found |= dict.fromkeys(
-                sorted(wave, key=lambda path: -len(os.path.commonpath([path, changed[-1]])))
-            )
+            mentions = {path: _mentioned(files.read(path) or "", names) for path in unseen}
+            wanted = _telling(mentions.values()) if backend.dialect.knows_names else names
+            wave = [p for p, each in mentions.items() if each & wanted or os.path.dirname(p) in folders]
+            wave.sort(key=lambda path: -len(os.path.commonpath([path, changed[-1]])))
+            found |= dict.fromkeys(wave)
         return list(found)[len(changed) :]
 
 
-def _mentions(text: str, names: set[str]) -> bool:
-    return any(name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in names)
+def _mentioned(text: str, names: set[str]) -> set[str]:
+    return {name for name in names if name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text)}
+
+
+def _telling(mentions: Iterable[set[str]]) -> set[str]:
+    """A field such as `name` is mentioned everywhere. Its class then says better who uses it."""
+    counts = Counter(name for names in mentions for name in names)
+    return {name for name, count in counts.items() if count <= _MAX_MENTIONS} or set(counts)
 
 
 def module_name(server: Server, path: str) -> str:

@@ -27,9 +27,8 @@ MARKERS = ("go.mod", "go.work", _LINTER_SETTINGS, *_SCRIPTS)
 # The go command passes over these.
 _NOT_SOURCE = ("**/testdata/**", "**/vendor/**", "**/[_.]*/**", "[_.]*.go")
 _FILES = ("GoFiles", "CgoFiles", "TestGoFiles", "XTestGoFiles")
-_FIELDS = ",".join(
-    ("Dir", "ImportPath", "Export", "IgnoredGoFiles", "EmbedFiles", "Error", "DepsErrors", *_FILES)
-)
+_FIELDS = "Dir,ImportPath,Export,IgnoredGoFiles,EmbedFiles,Error,DepsErrors," + ",".join(_FILES)
+_NO_GIT = "-buildvcs=false"  # git would run what the repository configures, and a copy has no history
 _FOUND = re.compile(r"^(\S.*?\.go):(\d+)(?::(\d+))?: (.*(?:\n\t.*)*)", re.MULTILINE)
 _UNBUILT = (
     "no package of this build has it. If it is behind a build tag, run the agent with GOFLAGS=-tags=TAG."
@@ -61,17 +60,16 @@ def _part(survey: Survey, folder: str, modules: dict[str, list[str]], *, vets: b
         return replace(part, servers=("gopls",))
     if not program:
         return replace(part, gap="`go` is not on PATH. Install it from https://go.dev/dl.")
-    checker = _Go(program, folder, True, (manifest, work), folder in members or not work, vets)
+    uses_workspace = folder in members or not work
+    checker = _Go(program, folder, (manifest, work), uses_workspace, vets)
     servers = ("gopls",) if is_asked or survey.find("gopls", folder) else ()
     return replace(part, checker=checker, servers=servers, gap=_UNBUILT)
 
 
 def _words(path: str) -> list[str]:
-    return [
-        quoted or bare
-        for quoted, bare in re.findall(r'//.*|"([^"]*)"|([^\s()]+)', files.read(path) or "")
-        if quoted or bare
-    ]
+    """Of a go.mod or a go.work."""
+    matches = re.findall(r'//.*|"([^"]*)"|([^\s()]+)', files.read(path) or "")
+    return [quoted or bare for quoted, bare in matches if quoted or bare]
 
 
 def _name(words: list[str]) -> str | None:
@@ -88,7 +86,7 @@ class _Go(FolderChecker):
 
     @property
     def name(self) -> str:
-        return "go build and go vet"
+        return "go"
 
     def admits(self, path: str, item: Json) -> bool:
         # gopls has many more analyzers than vet.
@@ -98,7 +96,7 @@ class _Go(FolderChecker):
         relocate(run, self.manifests)
         cwd, env = run.at(self.folder), {} if self.uses_workspace else {"GOWORK": "off"}
         # Unlike `go build` this compiles tests and names every file. Unlike vet it gives all errors.
-        options = ["-e", f"-json={_FIELDS}", "-test", "-export", "-gcflags=-e", "-buildvcs=false"]
+        options = ["-e", f"-json={_FIELDS}", "-test", "-export", "-gcflags=-e", _NO_GIT]
         output = await run.execute([self.program, "list", *options, "./..."], cwd, env)
         own = await anyio.to_thread.run_sync(self.own_files, run)
         verdict = Verdict(reads={run.at(path) for path in own if path.endswith(".go")}, encoding="utf-8")
@@ -106,15 +104,8 @@ class _Go(FolderChecker):
             raise failure("go list", output, output.stderr)
         try:
             if sound := await anyio.to_thread.run_sync(_compiled, output.stdout, cwd, verdict):
-                everything = not verdict.diagnostics and not verdict.hidden
-                command = [
-                    self.program,
-                    "vet",
-                    "-json",
-                    "-buildvcs=false",
-                    *(["./..."] if everything else sound),
-                ]
-                output = await run.execute(command, cwd, env)
+                packages = sound if verdict.hidden else ["./..."]
+                output = await run.execute([self.program, "vet", "-json", _NO_GIT, *packages], cwd, env)
                 if output.code:
                     raise failure("go vet", output, output.stderr)
                 # Before Go 1.26 its findings go to stderr, between lines that name the packages.
@@ -133,35 +124,39 @@ class _Go(FolderChecker):
 
 def _compiled(text: str, cwd: str, verdict: Verdict) -> list[str]:
     """Enters what `go list` says. Returns the folders whose packages and tests all compile."""
-    folders: dict[str, bool] = {}
     sources: dict[str, set[str]] = {}
+    broken, embedded = set[str](), set[str]()
     for package in _values(text):
         if package["ImportPath"].endswith(".test") or not inside(cwd, folder := package.get("Dir", "")):
             continue
-        own = {os.path.join(folder, name) for key in _FILES for name in package.get(key, ())}
-        sources.setdefault(folder, set()).update(own)
-        verdict.unchecked |= {
-            os.path.join(folder, name): _UNBUILT for name in package.get("IgnoredGoFiles", ())
-        }
-        assert verdict.reads is not None
-        verdict.reads.update(os.path.join(folder, name) for name in package.get("EmbedFiles", ()))
-        errors = [package["Error"]] if "Error" in package else []
-        for error in [*errors, *package.get("DepsErrors", ())]:
-            found = _FOUND.findall(f"{error['Pos']}: {error['Err']}" if error.get("Pos") else error["Err"])
-            places = [(os.path.normpath(os.path.join(cwd, path)), place) for path, *place in found]
-            for path, place in places:
-                if os.path.dirname(path) == folder:
-                    verdict.add(path, _diagnostic(place, "compiler", 1))
-            if (
-                error in errors and not places and own
-            ):  # such as a cycle of imports, or two packages in a folder
-                verdict.add(min(own), diagnostic(1, 1, error["Err"], source="compiler"))
-        folders[folder] = folders.get(folder, True) and not (errors or "DepsErrors" in package)
-    verdict.checked = set().union(*sources.values())
-    verdict.hidden = {
-        path for folder, is_sound in folders.items() if not is_sound for path in sources[folder]
-    }
-    return [f".{folder[len(cwd) :]}" for folder, is_sound in folders.items() if is_sound and sources[folder]]
+        sources.setdefault(folder, set()).update(_files(package, *_FILES))
+        embedded |= _files(package, "EmbedFiles")
+        verdict.unchecked |= dict.fromkeys(_files(package, "IgnoredGoFiles"), _UNBUILT)
+        if "Error" in package or "DepsErrors" in package:
+            broken.add(folder)
+            for path, item in _errors(package, cwd):
+                verdict.add(path, item)
+    verdict.reads = embedded.union(verdict.reads or ())
+    verdict.checked = {path for paths in sources.values() for path in paths}
+    verdict.hidden = {path for folder in broken for path in sources[folder]}
+    return [f".{folder[len(cwd) :]}" for folder, paths in sources.items() if paths and folder not in broken]
+
+
+def _files(package: Json, *keys: str) -> set[str]:
+    return {os.path.join(package["Dir"], name) for key in keys for name in package.get(key, ())}
+
+
+def _errors(package: Json, cwd: str) -> Iterator[tuple[str, Json]]:
+    """Those in its own files. An import that is not found counts as an error of a dependency."""
+    own = package.get("Error")
+    for error in filter(None, (own, *package.get("DepsErrors", ()))):
+        found = _FOUND.findall(f"{error['Pos']}: {error['Err']}" if error.get("Pos") else error["Err"])
+        for name, *place in found:
+            if os.path.dirname(path := os.path.normpath(os.path.join(cwd, name))) == package["Dir"]:
+                yield path, _diagnostic(place, "compiler", 1)
+        # A cycle of imports has no place, nor have two packages in one folder.
+        if error is own and not found and (paths := _files(package, *_FILES)):
+            yield min(paths), diagnostic(1, 1, error["Err"], source="compiler")
 
 
 def _diagnostic(place: list[str], source: str, severity: int) -> Json:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import tomllib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import anyio.to_thread
@@ -27,7 +27,7 @@ class FolderChecker(Checker):
     program: str
     folder: str
     # Whether its part's `inputs` name all that it reads elsewhere in the repository.
-    is_contained: bool
+    is_contained: bool = field(default=True, kw_only=True)
 
     async def reads(self, run: Run) -> set[str] | None:
         return await anyio.to_thread.run_sync(self.own_files, run) if self.is_contained else None

@@ -77,11 +77,8 @@ def _completed(project: Project, parts: list[Part], others: Sequence[Project]) -
     """With ty for what none of them can judge. While one cannot run, no other calls a file checked."""
     gap = next((part.gap for part in parts if not (part.checker or part.servers)), "")
     for part in sorted(parts, key=lambda part: part.checker is not None):  # the first gap is the one said
-        yield (
-            replace(part, checker=replace(part.checker, gap=gap))
-            if isinstance(part.checker, PythonChecker)
-            else part
-        )
+        checker = replace(part.checker, gap=gap) if isinstance(part.checker, PythonChecker) else None
+        yield replace(part, checker=checker)
     working = [part for part in parts if part.checker or part.servers]
     notebooks = (
         project.survey.files(*NOTEBOOKS, below=project.folder) if project.survey.config.detects else []
@@ -110,7 +107,9 @@ def _run_time(
 
 def _checker(kind: type[_C], program: str, project: Project, others: Sequence[Project]) -> _C:
     folders = tuple(each.folder for each in others)
-    return kind(program, project.folder, not project.looks_outside(), project.environment, folders)
+    return kind(
+        program, project.folder, project.environment, folders, is_contained=not project.looks_outside()
+    )
 
 
 def _bare(project: Project, reason: str, sources: tuple[str, ...], others: Sequence[Project]) -> Part:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from pull2push.config.roots import upward
 from pull2push.impact.parts import Part, Survey
 from pull2push.languages.manifests import globs_below, is_altered, nested, toml
 from pull2push.languages.rust.cargo import UNBUILT, Cargo
@@ -17,51 +18,47 @@ _SERVER = "rust-analyzer"
 
 def detect(survey: Survey) -> Iterator[Part]:
     manifests = {os.path.dirname(path): toml(path) for path in survey.files("Cargo.toml")}
-    paths = {folder: [*_paths(folder, manifest)] for folder, manifest in manifests.items()}
     roots = [folder for folder in manifests if not _is_member(folder, manifests)]
     for folder in roots:
         others = nested(folder, roots)
-        members = [
-            each for each in manifests if inside(folder, each) and not any(inside(o, each) for o in others)
-        ]
+        below = (each for each in manifests if inside(folder, each))
+        members = [each for each in below if not any(inside(other, each) for other in others)]
         used = list(members)
-        for each in used:
-            used += [other for other in paths[each] if other in manifests and other not in used]
+        for each in used:  # it grows by what each one depends on by path
+            used += [
+                other for other in _paths(each, manifests[each]) if other in manifests and other not in used
+            ]
         inputs = (*globs_below(survey, used, "Cargo.{toml,lock}"), "**/.cargo/config.toml", "rust-toolchain*")
         inputs += globs_below(survey, used[len(members) :], "*.rs")
-        manifest = os.path.join(folder, "Cargo.toml")
         excludes = globs_below(survey, [*others, os.path.join(folder, "target")])
-        part = Part(
-            "Rust", folder, survey.shown(manifest), ("*.rs",), inputs, excludes=excludes, manifest=manifest
-        )
-        program = survey.trusted and survey.find("cargo", folder)
-        if _SERVER in survey.config.enabled and (is_altered(survey, _SERVER) or not program):
-            yield replace(part, servers=(_SERVER,))
-        elif not survey.trusted:
-            yield replace(part, gap=survey.needs_trust("cargo check"))
-        elif program:
-            checker = Cargo(program, folder, True, tuple(os.path.join(each, "Cargo.toml") for each in used))
-            # Its server is no quicker, as that is complete only once its own `cargo check` has ended.
-            servers = (_SERVER,) if _SERVER in survey.config.enabled else ()
-            navigators = (_SERVER,) if not servers and _is_installed(survey, folder) else ()
-            yield replace(part, checker=checker, servers=servers, navigators=navigators, gap=UNBUILT)
-        else:
-            yield replace(part, gap="`cargo` is not on PATH. Install it from https://rustup.rs.")
+        paths = tuple(os.path.join(each, "Cargo.toml") for each in used)
+        part = Part("Rust", folder, survey.shown(paths[0]), ("*.rs",), inputs, excludes=excludes)
+        yield _judged(survey, replace(part, manifest=paths[0]), paths)
+
+
+def _judged(survey: Survey, part: Part, manifests: tuple[str, ...]) -> Part:
+    is_asked, program = _SERVER in survey.config.enabled, survey.trusted and survey.find("cargo", part.folder)
+    if is_asked and (is_altered(survey, _SERVER) or not program):
+        return replace(part, servers=(_SERVER,))
+    if not survey.trusted:
+        return replace(part, gap=survey.needs_trust("cargo check"))
+    if not program:
+        return replace(part, gap="`cargo` is not on PATH. Install it from https://rustup.rs.")
+    part = replace(part, checker=Cargo(program, part.folder, manifests), gap=UNBUILT)
+    if is_asked:
+        return replace(part, servers=(_SERVER,))
+    # The server is no quicker, as its answer is complete only once its own `cargo check` has ended.
+    return replace(part, navigators=(_SERVER,)) if _is_installed(survey, part.folder) else part
 
 
 def _is_member(folder: str, manifests: dict[str, dict[str, Any]]) -> bool:
     """Whether a workspace further up builds it."""
-    around = [each for each in manifests if inside(each, folder) and "workspace" in manifests[each]]
-    if (
-        not around
-        or around[-1] == folder
-        or not isinstance(workspace := manifests[around[-1]]["workspace"], dict)
-    ):
+    around = (each for each in upward(folder) if isinstance(manifests.get(each, {}).get("workspace"), dict))
+    if (root := next(around, folder)) == folder:
         return False
-    excluded = (
-        os.path.normpath(os.path.join(around[-1], str(each))) for each in workspace.get("exclude", ())
-    )
-    return not any(inside(each, folder) for each in excluded)
+    excluded = manifests[root]["workspace"].get("exclude")
+    names = excluded if isinstance(excluded, list) else ()
+    return not any(inside(os.path.normpath(os.path.join(root, str(name))), folder) for name in names)
 
 
 def _paths(folder: str, table: dict[str, Any]) -> Iterator[str]:
