@@ -148,14 +148,14 @@ def _files(package: Json, *keys: str) -> set[str]:
 
 def _errors(package: Json, cwd: str) -> Iterator[tuple[str, Json]]:
     """Those in its own files. An import that is not found counts as an error of a dependency."""
-    own = package.get("Error")
-    for error in filter(None, (own, *package.get("DepsErrors", ()))):
+    own = [package["Error"]] if "Error" in package else []
+    for error in [*own, *package.get("DepsErrors", ())]:
         found = _FOUND.findall(f"{error['Pos']}: {error['Err']}" if error.get("Pos") else error["Err"])
         for name, *place in found:
             if os.path.dirname(path := os.path.normpath(os.path.join(cwd, name))) == package["Dir"]:
                 yield path, _diagnostic(place, "compiler", 1)
         # A cycle of imports has no place, nor have two packages in one folder.
-        if error is own and not found and (paths := _files(package, *_FILES)):
+        if error in own and not found and (paths := _files(package, *_FILES)):
             yield min(paths), diagnostic(1, 1, error["Err"], source="compiler")
 
 
