@@ -168,7 +168,7 @@ def test_metals_compiles_the_disk_on_save_and_is_silent_about_clean_files(world,
     text = agent.shell({"B.scala": "finer"})
     assert (files_in(text), text.count("may be older")) == (["A.scala"], 1)
     text = agent.shell({"C.scala": "fine"}) + agent.shell({"B.scala": "BAD new"})
-    assert "B.scala:1:1 error: BAD new\n" in text
+    assert "B.scala:1:1 error: BAD new" in text.splitlines()
     assert files_in(text) == ["B.scala"]
     assert world.run("check", "C.scala").returncode == 0
     settings = server.process().call("workspace/configuration", {"items": [{"section": "metals"}]})

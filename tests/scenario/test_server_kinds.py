@@ -41,7 +41,8 @@ def test_a_server_that_repeats_no_list_and_clears_a_file_on_close(server, agent)
 
     server.handlers |= {OPEN: push_if_other, CHANGE: push_if_other, CLOSE: clear}
     assert files_in(agent.shell({"b.x": "BAD"})) == ["b.x"]
-    assert agent.shell({"b.x": "BAD\nfine"}).endswith("1 still there.")
+    assert agent.shell({"b.x": "BAD\nfine"}) == ""
+    assert files_in(agent.stop()) == ["b.x"]
 
 
 def test_a_server_that_says_nothing_is_not_clean(world, server):
@@ -90,7 +91,7 @@ def test_a_workspace_pull_finds_files_without_opening_them(world, server):
 
     server.handlers[WORKSPACE] = workspace
     text = world.agent().start().shell({"a.x": "gone"})
-    assert text.splitlines()[1:] == ["far.x:1:1 error: broken from afar"]
+    assert text.splitlines()[1:] == ["far.x:1:1 error: broken from afar", "  | uses it"]
 
 
 def test_a_refused_workspace_pull_falls_back_and_says_what_was_covered(world, server, agent):
