@@ -53,6 +53,7 @@ class Trial:
     # Those that were false in the step, and that the end of the turn took back or put right.
     withdrawn: list
     seconds: float
+    said: str
 
 
 def compiled(command, root):
@@ -214,8 +215,9 @@ class Run:
         false += re.findall(
             r"[^\n]*(?:could not check|may be older)[^\n]*", report + last.get("systemMessage", "")
         )
+        said = "\n".join([text, report, last.get("systemMessage", "")])
         names, found = [name for change in changes for name in change], counted(report)
-        return Trial(kind, names, min(counted(text), found), found, missed, false, withdrawn, seconds)
+        return Trial(kind, names, min(counted(text), found), found, missed, false, withdrawn, seconds, said)
 
 
 def shares(trials):
@@ -259,6 +261,8 @@ def main():
                     faults = {"MISSED": trial.missed, "FALSE": trial.false, "withdrawn": trial.withdrawn}
                     for label, errors in faults.items():
                         print("".join(f"  {label} {error}\n" for error in errors[:5]), end="")
+                    if trial.missed or trial.false:
+                        print(trial.said)
             finally:
                 world.close()
     everything = [trial for each in trials.values() for trial in each]

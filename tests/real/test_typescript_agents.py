@@ -411,6 +411,15 @@ def test_private_edits_to_a_referenced_project_leave_the_baseline_of_its_users(b
     ]
 
 
+def test_after_a_restart_an_error_is_checked_in_its_own_project(world):
+    world.typescript(REFERENCES | {"lib/a.ts": PRICE, "app/c.ts": 'import "../lib/a";'}, git=True)
+    agent = world.agent().start()
+    assert places(agent.shell({"lib/a.ts": PRICE + "missing;"})) == ["lib/a.ts:2 TS2304"]
+    psutil.Process(pid := world.running()[0]["pid"]).kill()
+    wait_until(lambda: ended(pid))
+    assert agent.shell({"app/c.ts": 'import "../lib/a";\n'}) == ""
+
+
 def test_a_hint_that_becomes_an_error_is_new(begin):
     agent = begin({"a.ts": "export {};"})
     assert agent.shell({"a.ts": "export {};\nconst unused = 1;"}) == ""

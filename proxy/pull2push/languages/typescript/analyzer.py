@@ -85,8 +85,13 @@ class TypeScriptAnalyzer:
         timeline, reach = self._timeline, self._reach
         while True:
             paths = {path: timeline.now.homes(path) for path in islice(reach.queue, _AT_ONCE)}
+            # Only the projects of changed files are sure to be loaded. Another file may seem to be at home
+            # in one that gets it by reference, and says nothing of it.
             behind = self._program.behind | timeline.now.lagging
-            if behind and not all(homes and behind.isdisjoint(homes) for homes in paths.values()):
+            is_ready = (
+                p in timeline.changes and homes and behind.isdisjoint(homes) for p, homes in paths.items()
+            )
+            if behind and not all(is_ready):
                 self._stop_lanes()
                 if not await timeline.widen(await self._program.whole()):
                     return []

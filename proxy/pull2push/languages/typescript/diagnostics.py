@@ -37,7 +37,7 @@ async def by_file(
         for each in result or ():
             if (same_file := found.get(os.path.normpath(each.get("fileName") or ""))) is not None:
                 diagnostic = _read(each, is_syntactic=method == _SYNTACTIC)
-                same_file.setdefault((each["pos"], each["code"], each["text"]), diagnostic)
+                same_file.setdefault((each["pos"], each["code"], diagnostic.item["message"]), diagnostic)
     return {path: list(each.values()) for path, each in found.items()}
 
 

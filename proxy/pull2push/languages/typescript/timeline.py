@@ -72,12 +72,11 @@ class Timeline:
     async def before(self, paths: Sequence[str], *, hints: bool) -> dict[str, list[Finding]]:
         if not (base := self.base):
             return {}
-        found, loose = await lanes.check(self._backend, base, paths, hints=hints), []
-        for path in (path for path in paths if path not in found):
-            if not (homes := self.now.homes(path)):
-                loose.append(path)
-            elif all(config in base.projects or config in self.changes for config in homes):
-                found[path] = []
+        loaded = base.projects.keys() | self.changes.keys()
+        paths = [path for path in paths if loaded.issuperset(self.now.homes(path))]
+        found = await lanes.check(self._backend, base, paths, hints=hints)
+        loose = [path for path in paths if path not in found and not self.now.homes(path)]
+        found = {path: found.get(path, []) for path in paths if path not in loose}
         # Earlier texts can cost a call of git, and most files had no error to place in one.
         needs_texts = loose or any(map(found.get, self.changes.keys() & paths))
         earlier = await self.earlier() if needs_texts else Earlier()
