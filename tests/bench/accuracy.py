@@ -57,9 +57,9 @@ class Trial:
 
 
 def compiled(command, root):
-    """The errors of a run of `tsc`, without their source lines."""
+    """The errors of a run of `tsc`, without their source lines. Two that it prints alike are one."""
     output = subprocess.run([*command, "--pretty", "false"], cwd=root, capture_output=True, encoding="utf-8")
-    return _errors(_TSC_LINE, output.stdout)
+    return list(dict.fromkeys(_errors(_TSC_LINE, output.stdout)))
 
 
 def told(text):
