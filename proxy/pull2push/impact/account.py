@@ -69,6 +69,7 @@ class Account:
         spelled = self.judgement.template.spelled
         deleted = [path for path in known if not os.path.exists(path) or spelled(path) != path]
         came: list[Finding] = []
+        suspected = set(ledger.new)
         for path in [*now.findings, *(known - now.findings.keys())]:
             is_whole = path not in hidden
             span = Span(self.entered, born, certain=not (is_whole and path in (self._unseen or ())))
@@ -83,7 +84,7 @@ class Account:
             self._unseen = set(hidden) if self._unseen is None else self._unseen & hidden
         self.entered = began
         self._weigh_doubts([found for found in came if not found.certain], Span(0, began))
-        return [found for found in came if found.certain and all(each.final for each in found.sources)]
+        return [found for found in came if found.certain and found not in suspected]
 
     def close(self) -> None:
         self._ledger.forget(self._whole)
