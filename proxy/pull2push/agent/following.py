@@ -98,6 +98,11 @@ class Following:
                 for each in followed if wait else ():
                     for quick in each.needed_servers(final=final):
                         await quick.caught_up()
+                    # A server that loads can write generated files, which puts another behind again.
+                    for quick in each.needed_servers(final=final):
+                        if quick.behind and not quick.failure:
+                            quick.start()
+                            await quick.caught_up()
             for each in followed if wait else ():
                 await each.wait_for_verdicts(clients[-1], limit - began, is_news)
         for each in followed:
