@@ -24,7 +24,7 @@ from pull2push.languages.manifests import failure
 from pull2push.languages.typescript.tsconfig import Tsconfig
 from pull2push.languages.web import packages
 from pull2push.languages.web.analyzer import ComponentDialect, ComponentSupport
-from pull2push.languages.web.framework import QUIET, Framework, clean_verdict
+from pull2push.languages.web.framework import QUIET, VITE_SCRATCH, Framework, clean_verdict
 from pull2push.transport.process import Output
 from pull2push.wire.messages import BAD_SHAPE, Json, RpcError
 
@@ -62,7 +62,7 @@ class AstroCheck(Checker):
     program: str
     tsconfig: str
     name = "astro check"
-    generates = ("**/.astro/**",)
+    generates = ("**/.astro/**", VITE_SCRATCH)
     may_read = ("*.json",)
 
     async def run(self, run: Run) -> Verdict:

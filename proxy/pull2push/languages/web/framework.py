@@ -16,6 +16,8 @@ from pull2push.languages.web.analyzer import SCRIPTS
 from pull2push.wire.messages import Json
 
 QUIET = {"NO_COLOR": "1", "ASTRO_TELEMETRY_DISABLED": "1", "NUXT_TELEMETRY_DISABLED": "1"}
+# Vite 5 loads its settings through a passing file beside them.
+VITE_SCRATCH = "*.timestamp-*.mjs"
 # TypeScript's errors that follow from a type being `any`, as that of a component is to it.
 _FROM_ANY = {2347, 2571, 2578, 7005, 7006, 7019, 7031, 7034, 7053, 18046}
 

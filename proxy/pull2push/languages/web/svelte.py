@@ -21,7 +21,7 @@ from pull2push.languages.manifests import failure
 from pull2push.languages.typescript.tsconfig import Tsconfig
 from pull2push.languages.web import packages
 from pull2push.languages.web.analyzer import SCRIPTS, ComponentDialect, ComponentSupport
-from pull2push.languages.web.framework import QUIET, Framework, clean_verdict, is_plain
+from pull2push.languages.web.framework import QUIET, VITE_SCRATCH, Framework, clean_verdict, is_plain
 from pull2push.languages.web.servers import typescript_for
 from pull2push.transport.process import Output
 from pull2push.wire.messages import Json
@@ -81,7 +81,7 @@ class SvelteCheck(Checker):
     # TypeScript's checker, which knows where its server differs from the project's version.
     plain: Checker | None
     name = "svelte-check"
-    generates = ("**/.svelte-kit/**",)
+    generates = ("**/.svelte-kit/**", VITE_SCRATCH)
     may_read = ("*.json",)
 
     async def run(self, run: Run) -> Verdict:
