@@ -229,6 +229,13 @@ def test_a_changed_function_breaks_a_notebook_at_its_line_of_the_file(world, nam
     ), told
 
 
+def test_a_siblings_server_tells_its_error_within_the_step(world):
+    environment(world.root / ".venv", world.root / "core/src", world.root / "api/src")
+    files = {f"{each}/pyproject.toml": MANIFEST for each in ("core", "api")}
+    agent = begin(world, files | {"core/src/fees.py": FEES, "api/src/bill.py": BILL}, trusted=False)
+    assert files_in(agent.shell({"core/src/fees.py": TWO_PARAMETERS})) == ["api/src/bill.py"]
+
+
 def test_ty_beside_ruff_says_a_thing_once(world):
     agent = begin(world, {"pyproject.toml": MANIFEST + '[tool.ruff.lint]\nselect = ["F"]\n', "a.py": ""})
     text = agent.shell({"a.py": "import os\nunknown\n"})

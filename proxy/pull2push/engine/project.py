@@ -161,6 +161,9 @@ class Project:
                 if served or detected.configures(server, path) or detected.reaches(server, path):
                     if (place := (server.name, os.path.dirname(path))) not in roots:
                         roots[place] = server_root(server, self.root, path)
+                        for part in detected.siblings(server, path) if served and not navigation else ():
+                            key = server.name, server_root(server, self.root, part.folder)
+                            groups.setdefault(key, (server, part.folder, []))
                     group = groups.setdefault((server.name, roots[place]), (server, path, []))
                     group[2].extend([path] if served else [])
             return list(groups.values())
