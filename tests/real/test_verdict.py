@@ -154,6 +154,44 @@ def test_packages_that_use_each_others_output_are_built_outside_the_project(worl
     ]
 
 
+def test_users_of_a_packages_built_output_are_said_to_be_unchecked_until_it_is_built(world):
+    world.write(
+        {
+            ".gitignore": "dist\n",
+            "money/tsconfig.json": config(["src"], **LIBRARY),
+            "money/dist/fee.d.ts": "export function fee(cents: number): number;",
+            "money/src/fee.ts": FEE,
+            "shop/tsconfig.json": config(),
+            "shop/bill.ts": BILL.replace("./fee", "../money/dist/fee"),
+        }
+    )
+    world.commit()
+    agent, said = world.agent().start(), "money is used through its built output by shop"
+    assert said in turn(agent, {"money/src/fee.ts": BROKEN_FEE})
+    assert said in world.run("check").stderr
+    assert turn(agent, {"money/src/fee.ts": BROKEN_FEE + "\n"}).strip() == ""
+    built = {"money/dist/fee.d.ts": "export function fee(cents: string): string;"}
+    assert errors(turn(agent, built)) == ["shop/bill.ts:2"]
+    assert said not in world.run("check").stderr
+
+
+def test_an_old_error_that_quotes_a_path_stays_old_and_never_names_the_copy(world):
+    user = 'import * as fees from "./fee";\nfees.absent;\n'
+    files = {"tsconfig.json": config(["app"], ["lib"]), "lib/tsconfig.json": config(["src"], **LIBRARY)}
+    world.typescript(files | {"lib/src/fee.ts": FEE, "lib/src/old.ts": user, "app/a.ts": ""}, git=True)
+    assert errors(turn(world.agent().start(), {"app/a.ts": "missing;"})) == ["app/a.ts:1"]
+    listed = world.run("check", "--all").stdout
+    assert "typeof import" in listed
+    assert "checks" not in listed
+
+
+def test_an_error_that_was_mended_is_new_when_it_returns_with_other_options(world):
+    world.typescript({"old.ts": OLD}, git=True)
+    agent = world.agent().start()
+    assert errors(turn(agent, {"old.ts": "export {};"})) == []
+    assert errors(turn(agent, {"old.ts": OLD, "tsconfig.json": config(noUnusedLocals=True)})) == ["old.ts:1"]
+
+
 def test_a_write_that_raises_no_event_is_found_at_the_end_of_the_turn(world):
     world.typescript({"fee.ts": FEE, "bill.ts": BILL, "other.ts": ""}, git=True)
     os.link(world.root / "fee.ts", world.folder / "same file")

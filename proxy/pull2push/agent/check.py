@@ -163,6 +163,7 @@ class _Check:
                 self._enter(judgement, source, Span(0, tick()), deleted)
         present = list(filter(os.path.isfile, filter(self._project.disk.tree.exists, changed)))
         gaps = await anyio.to_thread.run_sync(self._gaps, present)
+        self._result.notes += await anyio.to_thread.run_sync(coverage.unbuilt, present, self._judgements)
         is_hidden = any(each.judged and each.judged.verdict.hidden for each in self._judgements)
         is_explained = any(map(is_wanted, self._ledger.new))
         for backend in await self._routes(changed, changed if is_hidden and not is_explained else list(gaps)):

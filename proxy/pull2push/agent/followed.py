@@ -171,7 +171,8 @@ class Followed:
         assert self._detected
         judgements, pending = [account.judgement for account in self._accounts], self._pending()
         explained = [each.judgement for each in self._accounts if any(map(each.holds, outcome.findings))]
-        for path in list(self._uncovered):
+        waiting = list(self._uncovered)
+        for path in waiting:
             if not any(a.judgement.concerns(path) and not a.judgement.checker.gap for a in pending):
                 del self._uncovered[path]
                 if not self.project.disk.tree.exists(path):
@@ -182,6 +183,9 @@ class Followed:
                     is_hidden = each.judged and path in each.judged.verdict.hidden
                     if is_hidden and (cause := coverage.stopped_early(each)):
                         (outcome.hidden if each in explained else outcome.gaps)[path] = cause
+        outcome.notes += coverage.unbuilt(
+            (path for path in waiting if path not in self._uncovered), judgements
+        )
 
     def _nearest_first(self, accounts: list[Account]) -> list[Account]:
         latest = list(islice(reversed(self._uncovered), _LATEST))

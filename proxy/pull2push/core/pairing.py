@@ -17,8 +17,9 @@ Sign = Callable[[Finding], Hashable]
 
 
 def _wording(found: Finding) -> Hashable:
-    """A message can name a line that has moved, or list the members of a union in another order."""
-    return found.severity, *sorted(_WORDS.findall(_LINE_NUMBER.sub("", found.kind[2])))
+    """A message can name a moved line, list a union in another order, or be cut short in a long path."""
+    message = found.kind[2].partition('import("')[0]
+    return found.severity, *sorted(_WORDS.findall(_LINE_NUMBER.sub("", message)))
 
 
 def _kind(found: Finding) -> Hashable:

@@ -48,6 +48,21 @@ def origin(copy: str, root: str, path: str) -> str:
     return path if copy == root else os.path.realpath(path)
 
 
+def reworded(copy: str, root: str, message: str) -> str:
+    """With the project's paths in place of the copy's. A compiler may quote one with escapes."""
+    for spell in (str, _with_slashes, _escaped) if copy != root else ():
+        message = message.replace(spell(copy), spell(root))
+    return message
+
+
+def _with_slashes(path: str) -> str:
+    return path.replace(os.sep, "/")
+
+
+def _escaped(path: str) -> str:
+    return "".join(each if each.isascii() else f"\\u{ord(each):04X}" for each in _with_slashes(path))
+
+
 def update(
     root: str,
     copy: str,

@@ -31,6 +31,12 @@ class Account:
     def behind(self) -> bool:
         return self.judgement.judged is not None and self.entered != self.judgement.began
 
+    def passes_to(self, judgement: Judgement) -> bool:
+        """Whether that is the same checker for the same project, with other settings."""
+        parts = (self.judgement.part, judgement.part)
+        is_same = len({(part.language, part.folder, part.manifest) for part in parts}) == 1
+        return bool(self.entered) and is_same and judgement.checker.name == self.judgement.checker.name
+
     def holds(self, found: Finding) -> bool:
         """Whether its last verdict has this finding."""
         judged = self.judgement.judged

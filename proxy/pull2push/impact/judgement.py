@@ -43,7 +43,9 @@ def _judged(verdict: Verdict, run: Run) -> Judged:
 
     found = {}
     for path, items in verdict.diagnostics.items():
-        reworded = (item | {"message": str(item["message"]).replace(run.root, run.project)} for item in items)
+        reworded = (
+            item | {"message": mirror.reworded(run.root, run.project, item["message"])} for item in items
+        )
         distinct = {repr(item): item for item in reworded}  # a file of two projects can be told of twice
         found[home(path)] = findings(
             home(path), [*distinct.values()], files.read(path) or "", verdict.encoding
@@ -142,6 +144,17 @@ class Judgement:
             or self.part.holds(self.root, path)
             or selects(self.part.inputs, self.root, path)
         )
+
+    def uses_output_of(self, other: "Judgement", path: str) -> bool:
+        """Whether it knows the other's source file only by what was built from it before its last change."""
+        folder, own = other.part.folder, other._reads or set()
+        if self._reads is None or path in self._reads or path not in own or inside(folder, self.part.folder):
+            return False
+        if not any(inside(folder, each) for each in self._read_folders):
+            return False
+        built = (each for each in self._reads - own if inside(folder, each) and not installed(each))
+        dates = [sight.info.st_mtime for sight in map(marks.look, built) if sight]
+        return bool(dates and (source := marks.look(path)) and max(dates) < source.info.st_mtime)
 
     def clears(self, path: str) -> bool:
         return self.judged is not None and self.judged.verdict.clears(path)

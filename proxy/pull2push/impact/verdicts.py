@@ -53,7 +53,10 @@ class Verdicts:
             if part.checker and part not in self.accounts:
                 template = Run(root, root, os.devnull, {}, trusted, self._files, self._disk.tree.spelled)
                 judgement = Judgement(part, part.checker, template, self._journal)
-                self.accounts[part] = Account(judgement, self._ledger, self._journal)
+                if account := next((each for each in self._retired if each.passes_to(judgement)), None):
+                    self._retired.remove(account)
+                    account.judgement, judgement.required = judgement, tick()
+                self.accounts[part] = account or Account(judgement, self._ledger, self._journal)
         accounts = [self.accounts[part] for part in parts if part.checker]
         for account in accounts:
             account.judgement.trust(trusted)

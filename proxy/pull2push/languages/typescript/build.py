@@ -106,7 +106,9 @@ class _Building:
         for verdict, _ in (self.built.projects[project.config] for project in self.projects):
             for path, items in verdict.diagnostics.items():
                 for item in items:
-                    whole.add(home(path), item | {"message": item["message"].replace(inner.root, run.root)})
+                    whole.add(
+                        home(path), item | {"message": mirror.reworded(inner.root, run.root, item["message"])}
+                    )
             whole.checked.update(map(home, verdict.checked))
             whole.hidden.update(map(home, verdict.hidden))
             whole.unchecked |= {home(path): cause for path, cause in verdict.unchecked.items()}
