@@ -104,7 +104,8 @@ def test_without_trust_an_import_of_a_component_is_no_error_and_the_gap_is_said_
 
 
 def test_typescript_reads_components_through_the_projects_content_mapper(world):
-    card = '<script setup lang="ts">\nimport { fee } from "./fee";\n</script>\n<template>{{ fee(1) }}</template>\n'
+    card = '<script setup lang="ts">\nimport { fee } from "./fee";\n</script>\n'
+    card += "<template>{{ fee(1) }}</template>\n"
     fee = "export const fee = (cents: number) => cents;\n"
     options = {"strict": True, "noEmit": True, "module": "preserve", "skipLibCheck": True}
     tsconfig = {"compilerOptions": options, "contentMappers": [{"package": "vize", "extensions": [".vue"]}]}

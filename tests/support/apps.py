@@ -58,7 +58,7 @@ class App:
     error: str = r"^(?P<path>\S.*?)\((?P<line>\d+),\d+\): error (?P<code>\w+)"
     # Gives the folders that its users have first on their PATH.
     tools: Callable = node_tools
-    # The preset of the server that pull2push installs for it.
+    # The preset of its framework's server, if that is a private copy.
     server: str = ""
     # Raise it to generate the application again.
     revision: int = 1
@@ -256,7 +256,6 @@ APPS = {
             "nest",
             _created("@nestjs/cli@10.4.9", "new nest --package-manager npm --skip-install"),
             check="tsc --noEmit --incremental false --pretty false",
-            server="eslint",
             build="npm run build",
         ),
         App(
