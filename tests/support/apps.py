@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from filelock import FileLock
 
 from pull2push.config.presets import PRESETS
-from pull2push.languages import dialect_of
+from pull2push.engine.registry import dialect_of
 from pull2push.languages.typescript.compiler import VERSION
 from tests.support import npm
 

@@ -11,7 +11,6 @@ from operator import methodcaller
 import anyio
 import anyio.to_thread
 
-from pull2push import languages
 from pull2push.agent import report
 from pull2push.backend import file_events
 from pull2push.backend.client import Client
@@ -23,7 +22,7 @@ from pull2push.core.reports import identity
 from pull2push.disk.baseline import Baseline
 from pull2push.disk.changes import DELETED
 from pull2push.disk.git import changed_in_git
-from pull2push.engine import coverage
+from pull2push.engine import coverage, registry
 from pull2push.engine.detection import Detected
 from pull2push.engine.project import Project, root_of, state_of
 from pull2push.engine.shared import SharedEngine
@@ -226,7 +225,7 @@ class _Check:
         self, backend: DiskBackend, baseline: Baseline | None, give: Callable[[QuickPass], None]
     ) -> None:
         result, start = self._result, self._project.engine.start
-        analyzer_for = languages.support_for(backend.server).analyzer
+        analyzer_for = registry.support_for(backend.server).analyzer
         quick = QuickPass(backend, baseline, self._ledger, start, analyzer_for, max(_WARNING, self._least))
         result.notes += backend.launch.skipped()
         result.remaining = lambda: quick.remaining

@@ -3,12 +3,11 @@
 import os
 from collections.abc import Iterator
 
-from pull2push import languages
 from pull2push.config import trust
 from pull2push.config.load import Config, load, project_file, user_file
 from pull2push.config.roots import is_shared
 from pull2push.config.server import Server
-from pull2push.engine import detection
+from pull2push.engine import detection, registry
 from pull2push.home import UserError
 from pull2push.hub import vouching
 from pull2push.impact.parts import Part
@@ -61,7 +60,7 @@ def _trust(project: str, config: Config) -> Iterator[Result]:
         )
         return
     skipped = [
-        languages.dialect_of(each).skipped(each, project, os.environ)
+        registry.dialect_of(each).skipped(each, project, os.environ)
         for each in map(config.servers.__getitem__, config.enabled)
     ]
     notices = [notice for notice in (*config.notices, *skipped) if notice and notice not in config.errors]
@@ -86,7 +85,7 @@ def _server(server: Server, project: str, trusted: bool) -> Result:
     for assumed, mend in ((True, server.install_hint or "pull2push config show"), (trusted, _TRUST)):
         try:
             command = (
-                languages.dialect_of(server).resolve(server, project, os.environ, trusted=assumed)
+                registry.dialect_of(server).resolve(server, project, os.environ, trusted=assumed)
                 or server.command
             )
         except UserError as error:

@@ -3,17 +3,17 @@
 import os
 from collections.abc import Iterator
 
-from pull2push import languages
 from pull2push.config import launch
 from pull2push.config.load import Config
 from pull2push.doctor import sample, self_test
+from pull2push.engine import registry
 from pull2push.home import UserError
 from pull2push.install.result import Result, edit, fail, unset, word
 
 
 def examine(project: str, config: Config) -> Iterator[Result]:
     server, env = config.servers["typescript"], os.environ
-    compiler = languages.default_compiler()
+    compiler = registry.default_compiler()
     origin, mend = _choice(config)
     try:
         chosen = compiler.resolve(server, project, env, trusted=config.trusted)

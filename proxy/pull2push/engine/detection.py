@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from pull2push import languages
 from pull2push.backend.client import Client, selects
 from pull2push.config.load import Config, load
 from pull2push.config.server import Server
@@ -13,6 +12,7 @@ from pull2push.disk.changes import CREATED, Change, Changes
 from pull2push.disk.ignore import installed, is_cache
 from pull2push.disk.tree import Tree
 from pull2push.disk.watchers import Watcher
+from pull2push.engine import registry
 from pull2push.impact.parts import Part, Survey
 from pull2push.wire.messages import Json
 from pull2push.wire.uris import inside
@@ -82,7 +82,7 @@ class Detected:
         return all(server in p.servers and (not p.checker or p.checker.admits(path, item)) for p in parts)
 
     def outdated_by(self, changes: Changes) -> bool:
-        markers = tuple(glob for detector in languages.detectors() for glob in detector.MARKERS)
+        markers = tuple(glob for detector in registry.detectors() for glob in detector.MARKERS)
         for path, change in changes.items():
             if change.ignored and change.folder and installed(path) and not is_cache(path):
                 return True
@@ -111,7 +111,7 @@ def detect(root: str, files: Iterable[str], client: Client, config: Config) -> D
     is_typed = bool(client.names or client.command)
     in_force = replace(config, enabled=names, detects=False) if is_typed else config
     survey = Survey(root, files, client.env, in_force)
-    parts = [] if client.command else [part for each in languages.detectors() for part in each.detect(survey)]
+    parts = [] if client.command else [part for each in registry.detectors() for part in each.detect(survey)]
     if not in_force.detects:
         # A checker that the user described has no server to be enabled by.
         wanted = (p for p in parts if set(names) & set(p.server_names) or not (p.server_names or is_typed))

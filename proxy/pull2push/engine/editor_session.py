@@ -5,7 +5,7 @@ import itertools
 import os
 from collections.abc import Sequence
 
-from pull2push import __version__, languages
+from pull2push import __version__
 from pull2push.backend import file_events
 from pull2push.backend.backend import Backend
 from pull2push.backend.client import Client, language_of, selects
@@ -17,6 +17,7 @@ from pull2push.core.documents import Document, edited
 from pull2push.disk.changes import Changes
 from pull2push.disk.disk import Disk
 from pull2push.disk.ignore import installed
+from pull2push.engine import registry
 from pull2push.engine.engine import Engine
 from pull2push.engine.session import Opened, Session, folders_of
 from pull2push.transport.link import Cancel, Link, OnReply
@@ -57,9 +58,9 @@ class EditorSession(Session):
         pulls = not self._passthrough and (len(servers) > 1 or not self.can("textDocument.diagnostic"))
         watches = not self.can("workspace.didChangeWatchedFiles.dynamicRegistration")
         for server in servers:
-            launch = self.client.launch(server, project, root, config, languages.dialect_of)
+            launch = self.client.launch(server, project, root, config, registry.dialect_of)
             backend = Backend(launch, params, self, pulls=pulls, watches=watches)
-            languages.support_for(server).attach(backend, self._disks)
+            registry.support_for(server).attach(backend, self._disks)
             self.view(backend)
             self.engine.adopt(backend)
             for notice in launch.skipped():

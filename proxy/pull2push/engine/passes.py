@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import anyio
 
-from pull2push import languages
 from pull2push.backend import file_events
 from pull2push.backend.disk_backend import DiskBackend
 from pull2push.core.findings import Finding
@@ -14,6 +13,7 @@ from pull2push.core.ledger import Ledger
 from pull2push.disk.baseline import Baseline
 from pull2push.disk.disk import Disk
 from pull2push.disk.journal import Journal
+from pull2push.engine import registry
 from pull2push.engine.detection import Detected
 from pull2push.impact.account import Account
 from pull2push.impact.quick_pass import QuickPass
@@ -47,7 +47,7 @@ class Passes:
 
     def quick_pass(self, backend: DiskBackend, baseline: Baseline) -> QuickPass:
         if backend not in self.quick:
-            analyzer_for = languages.support_for(backend.server).analyzer
+            analyzer_for = registry.support_for(backend.server).analyzer
             quick = self.quick[backend] = QuickPass(backend, baseline, self.ledger, self._start, analyzer_for)
             backend.listeners.append(quick.note)
             for path, (change, moment) in self._journal.own.items():

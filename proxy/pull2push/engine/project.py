@@ -7,7 +7,6 @@ from itertools import product
 import anyio
 import anyio.to_thread
 
-from pull2push import languages
 from pull2push.backend.client import Client, Launch, selects
 from pull2push.backend.disk_backend import DiskBackend
 from pull2push.config.load import Config, load
@@ -19,7 +18,7 @@ from pull2push.disk.changes import CHANGED, DELETED, Change, Changes
 from pull2push.disk.ignore import installed
 from pull2push.disk.journal import Journal
 from pull2push.disk.tree import MAX_ENTRIES
-from pull2push.engine import detection
+from pull2push.engine import detection, registry
 from pull2push.engine.detection import Detected
 from pull2push.engine.engine import Engine
 from pull2push.engine.passes import Passes
@@ -132,7 +131,7 @@ class Project:
 
     def backend(self, client: Client, server: Server, path: str) -> DiskBackend:
         root = server_root(server, self.root, path)
-        launch = client.launch(server, self.root, root, self.config, languages.dialect_of)
+        launch = client.launch(server, self.root, root, self.config, registry.dialect_of)
         key = _identity(launch)
         if backend := self.backends.get(key):
             backend.relaunch(backend.launch.refreshed())
@@ -141,7 +140,7 @@ class Project:
             backend.relaunch(backend.launch.refreshed(), anew=True)
         else:
             backend = self.backends[key] = DiskBackend(launch, self.disk)
-            languages.support_for(server).attach(backend, [self.disk])
+            registry.support_for(server).attach(backend, [self.disk])
             self.engine.adopt(backend)
         return backend
 

@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from pull2push import languages
 from pull2push.config import launch
+from pull2push.engine import registry
 from pull2push.home import UserError
 from pull2push.install import launcher, preferences
 from pull2push.install.installer import Installer, Wanted
@@ -24,7 +24,7 @@ def prepare(
     if installers and not usable:
         return
     # The download is the step most likely to fail, so it comes before any other change.
-    compiler = languages.default_compiler()
+    compiler = registry.default_compiler()
     if not env.get("PULL2PUSH_TSC") and not compiler.installed():
         plan.after.compiler = True
         plan.add(f"Install a private TypeScript {compiler.VERSION} with npm", partial(compiler.install, env))

@@ -14,8 +14,8 @@ from pull2push.backend.server_process import ServerProcess
 from pull2push.config.roots import upward
 from pull2push.disk import files
 from pull2push.impact.checker import Run, Verdict, diagnostic
+from pull2push.impact.manifests import FolderChecker, failure, globs_below, is_altered, nested, relocate
 from pull2push.impact.parts import Part, Survey
-from pull2push.languages.manifests import FolderChecker, failure, globs_below, is_altered, nested, relocate
 from pull2push.languages.support import Support
 from pull2push.wire.messages import BAD_SHAPE, Json
 from pull2push.wire.uris import inside

@@ -10,13 +10,13 @@ import anyio.to_thread
 from cattrs import BaseValidationError
 from lsprotocol import converters, types
 
-from pull2push import languages
 from pull2push.backend.disk_backend import DiskBackend
 from pull2push.config.load import load
 from pull2push.config.server import Server
 from pull2push.disk import files
 from pull2push.disk.changes import Changes
 from pull2push.disk.ignore import installed
+from pull2push.engine import registry
 from pull2push.engine.project import Project
 from pull2push.home import UserError
 from pull2push.mcp.workspace import Workspace
@@ -171,7 +171,7 @@ class Call:
         config = project.config
         with anyio.move_on_after(config.stop_budget_seconds) as start:
             process = await backend.ready()
-            await languages.support_for(backend.server).open_projects(backend)
+            await registry.support_for(backend.server).open_projects(backend)
         if start.cancelled_caught:
             raise UserError(f"{backend.server.name} is still starting. Try again.")
         self.note(*config.notices, *backend.launch.skipped())

@@ -7,9 +7,9 @@ from itertools import groupby
 import anyio.to_thread
 from lsprotocol import types
 
-from pull2push import languages
 from pull2push.backend.client import selects
 from pull2push.backend.disk_backend import DiskBackend
+from pull2push.engine import registry
 from pull2push.engine.project import Project
 from pull2push.home import UserError
 from pull2push.mcp import leftovers, mentions, writing
@@ -33,7 +33,7 @@ async def rename_file(call: Call) -> str:
     # A build writes the ignored files anew.
     patch.spares = call.generated(project, paths)
     for backend in await _backends(call, project, [path for path in paths if inside(old, path)]):
-        await languages.support_for(backend.server).tools().before_move(backend)
+        await registry.support_for(backend.server).tools().before_move(backend)
         await update_importers(call, backend, patch)
     await anyio.to_thread.run_sync(_relink, call, project, patch, paths)
     left = await anyio.to_thread.run_sync(
@@ -45,7 +45,7 @@ async def rename_file(call: Call) -> str:
 async def update_importers(call: Call, backend: DiskBackend, patch: Patch) -> None:
     params = types.RenameFilesParams([types.FileRename(to_uri(old), to_uri(new)) for old, new in patch.moves])
     edit = await call.ask(backend, WILL_RENAME, params)
-    patch.add_more(edit, but=languages.support_for(backend.server).tools().misplaces)
+    patch.add_more(edit, but=registry.support_for(backend.server).tools().misplaces)
 
 
 async def _backends(call: Call, project: Project, moved: Sequence[str]) -> list[DiskBackend]:
@@ -62,7 +62,7 @@ async def _backends(call: Call, project: Project, moved: Sequence[str]) -> list[
                 causes.append(str(error))
     servers = project.config.servers.values()
     code = tuple(glob for server in servers if server.crosses_files for glob in server.files)
-    tools = [languages.support_for(server).tools() for server in servers]
+    tools = [registry.support_for(server).tools() for server in servers]
     needs_a_server = any(
         selects(code, project.root, path) and not any(each.relinks(path) for each in tools) for path in moved
     )
@@ -75,7 +75,7 @@ async def _backends(call: Call, project: Project, moved: Sequence[str]) -> list[
 def _relink(call: Call, project: Project, patch: Patch, paths: Sequence[str]) -> None:
     [(old, new)] = patch.moves
     # Every language is asked, whether or not its server is in use: no server serves a picture.
-    for tools in {languages.support_for(server).tools() for server in project.config.servers.values()}:
+    for tools in {registry.support_for(server).tools() for server in project.config.servers.values()}:
         relinks = tools.relink(old, new, paths, patch.texts())
         if stuck := [f"{call.workspace.shown(r.path)} imports {r.old!r}" for r in relinks if r.new is None]:
             raise UserError(

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from lsprotocol import types
 
-from pull2push import languages
 from pull2push.agent import report
 from pull2push.core.settings import section
+from pull2push.engine import registry
 from pull2push.home import UserError
 from pull2push.mcp import leftovers, places, render, uses
 from pull2push.mcp.call import ENCODING, Call, converter
@@ -113,7 +113,7 @@ async def _derived_relatives(call: Call, place: Place, side: str) -> list[Spot] 
         lines = call.lines(at.path)
         text = "\n".join(lines)
         start = sum(len(line) + 1 for line in lines[: at.line]) + render.source(call, at)[1]
-        offsets = languages.support_for(backend.server).tools().supertypes(at.path, text, start)
+        offsets = registry.support_for(backend.server).tools().supertypes(at.path, text, start)
         if offsets is None:
             return None
         names += [Spot(at.path, **texts.end(text[:offset], ENCODING)) for offset in offsets]
@@ -123,7 +123,7 @@ async def _derived_relatives(call: Call, place: Place, side: str) -> list[Spot] 
 async def hover(call: Call) -> str:
     place = await places.locate(call, types.TEXT_DOCUMENT_HOVER)
     params = converter.unstructure(place.params(types.HoverParams))
-    tools = languages.support_for(place.backend.server).tools()
+    tools = registry.support_for(place.backend.server).tools()
     expands = call.given.get("members") and tools.expanding_hover()
     params |= expands or {}
     found: types.Hover | None = await call.ask(place.backend, types.TEXT_DOCUMENT_HOVER, params)

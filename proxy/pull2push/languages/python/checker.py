@@ -9,7 +9,7 @@ from typing import ClassVar
 import anyio.to_thread
 
 from pull2push.impact.checker import Run, Verdict
-from pull2push.languages.manifests import FolderChecker
+from pull2push.impact.manifests import FolderChecker
 from pull2push.languages.python.environment import SEARCH_PATHS, Environment
 from pull2push.languages.python.notebook import Notebook
 from pull2push.transport.process import Output

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from pull2push.impact.manifests import globs_below, is_altered
 from pull2push.impact.parts import Part, Survey
-from pull2push.languages.manifests import globs_below, is_altered
 from pull2push.languages.python import pyright
 from pull2push.languages.python.checker import MODULES, NOTEBOOKS, PythonChecker
 from pull2push.languages.python.mypy import Mypy

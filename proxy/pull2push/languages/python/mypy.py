@@ -13,7 +13,7 @@ import anyio.to_thread
 from pull2push.disk import files
 from pull2push.disk.ignore import installed
 from pull2push.impact.checker import Run, Verdict, diagnostic
-from pull2push.languages.manifests import failure
+from pull2push.impact.manifests import failure
 from pull2push.languages.python.checker import MODULES, PythonChecker
 from pull2push.transport.process import Output
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from pull2push.core.settings import section
 from pull2push.disk import files
+from pull2push.impact.manifests import toml
 from pull2push.impact.parts import Survey
-from pull2push.languages.manifests import toml
 from pull2push.languages.python import environment
 from pull2push.wire.uris import inside
 

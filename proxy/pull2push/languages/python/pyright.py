@@ -12,7 +12,7 @@ import anyio.to_thread
 from pull2push.core.globs import literal, matches
 from pull2push.disk import files
 from pull2push.impact.checker import Run, Verdict
-from pull2push.languages.manifests import failure, toml
+from pull2push.impact.manifests import failure, toml
 from pull2push.languages.python.checker import MODULES, NOTEBOOKS, SEVERITIES, PythonChecker
 from pull2push.languages.python.notebook import Notebook
 from pull2push.languages.typescript.links import json_value

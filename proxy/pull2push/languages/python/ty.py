@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import anyio.to_thread
 
 from pull2push.impact.checker import Run, Verdict, diagnostic
-from pull2push.languages.manifests import failure
+from pull2push.impact.manifests import failure
 from pull2push.languages.python.checker import SEVERITIES, PythonChecker
 from pull2push.wire.messages import BAD_SHAPE
 

@@ -15,7 +15,7 @@ from pull2push.config.roots import upward
 from pull2push.disk import files
 from pull2push.home import UserError
 from pull2push.impact.checker import Run, Verdict, diagnostic
-from pull2push.languages.manifests import FolderChecker, failure, relocate
+from pull2push.impact.manifests import FolderChecker, failure, relocate
 from pull2push.transport.process import Output
 from pull2push.wire.messages import BAD_SHAPE, Json
 from pull2push.wire.uris import inside

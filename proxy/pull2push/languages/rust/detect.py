@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from pull2push.config.roots import upward
+from pull2push.impact.manifests import globs_below, is_altered, nested, toml
 from pull2push.impact.parts import Part, Survey
-from pull2push.languages.manifests import globs_below, is_altered, nested, toml
 from pull2push.languages.rust.cargo import UNBUILT, Cargo
 from pull2push.wire.uris import inside
 

@@ -15,14 +15,14 @@ from pull2push.backend.private_server import PrivateCopy
 from pull2push.backend.server_process import ServerProcess
 from pull2push.config.roots import upward
 from pull2push.disk import files, mirror
+from pull2push.frameworks import packages
+from pull2push.frameworks.analyzer import SCRIPTS, ComponentDialect, ComponentSupport
+from pull2push.frameworks.framework import QUIET, VITE_SCRATCH, Framework, clean_verdict, is_plain
+from pull2push.frameworks.servers import typescript_for
 from pull2push.impact.checker import Checker, Run, Verdict
+from pull2push.impact.manifests import failure
 from pull2push.impact.parts import Part, Survey
-from pull2push.languages.manifests import failure
 from pull2push.languages.typescript.tsconfig import Tsconfig
-from pull2push.languages.web import packages
-from pull2push.languages.web.analyzer import SCRIPTS, ComponentDialect, ComponentSupport
-from pull2push.languages.web.framework import QUIET, VITE_SCRATCH, Framework, clean_verdict, is_plain
-from pull2push.languages.web.servers import typescript_for
 from pull2push.transport.process import Output
 from pull2push.wire.messages import Json
 from pull2push.wire.uris import inside

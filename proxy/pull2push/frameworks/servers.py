@@ -7,9 +7,9 @@ from pull2push.backend.private_server import PrivateCopy
 from pull2push.backend.server_process import ServerProcess
 from pull2push.config.server import Server
 from pull2push.core.settings import merged
+from pull2push.frameworks.analyzer import ComponentDialect
+from pull2push.frameworks.packages import installed
 from pull2push.languages.typescript.tsserver import TsserverDialect
-from pull2push.languages.web.analyzer import ComponentDialect
-from pull2push.languages.web.packages import installed
 
 _TSSERVER = "typescript-language-server@6.1.0"
 

@@ -17,14 +17,14 @@ from pull2push.core.documents import Document
 from pull2push.core.reports import validated
 from pull2push.core.settings import merged
 from pull2push.disk import files
+from pull2push.frameworks import packages
+from pull2push.frameworks.analyzer import ComponentDialect, ComponentSupport
+from pull2push.frameworks.framework import QUIET, VITE_SCRATCH, Framework, clean_verdict
 from pull2push.home import UserError
 from pull2push.impact.checker import Checker, Run, Verdict, diagnostic
+from pull2push.impact.manifests import failure
 from pull2push.impact.parts import Part, Survey
-from pull2push.languages.manifests import failure
 from pull2push.languages.typescript.tsconfig import Tsconfig
-from pull2push.languages.web import packages
-from pull2push.languages.web.analyzer import ComponentDialect, ComponentSupport
-from pull2push.languages.web.framework import QUIET, VITE_SCRATCH, Framework, clean_verdict
 from pull2push.transport.process import Output
 from pull2push.wire.messages import BAD_SHAPE, Json, RpcError
 

@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from pull2push.frameworks import angular, astro, mappers, nuxt, packages, svelte, vue
+from pull2push.frameworks.compilers import joined, projects
+from pull2push.frameworks.framework import Scoped, Wrapped
+from pull2push.frameworks.nextjs import NextTsc
 from pull2push.impact.parts import Part, Survey
 from pull2push.languages.typescript import detect as typescript
 from pull2push.languages.typescript import tsconfig
 from pull2push.languages.typescript.tsconfig import Tsconfig
-from pull2push.languages.web import angular, astro, mappers, nuxt, packages, svelte, vue
-from pull2push.languages.web.compilers import joined, projects
-from pull2push.languages.web.framework import Scoped, Wrapped
-from pull2push.languages.web.nextjs import NextTsc
 from pull2push.wire.uris import inside
 
 MARKERS = (*typescript.MARKERS, nuxt.MARKER)

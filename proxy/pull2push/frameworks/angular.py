@@ -14,14 +14,14 @@ from pull2push.backend.server_process import ServerProcess
 from pull2push.core.documents import Document
 from pull2push.disk import files
 from pull2push.disk.ignore import installed
+from pull2push.frameworks import packages
+from pull2push.frameworks.analyzer import ComponentSupport
+from pull2push.frameworks.framework import Framework
+from pull2push.frameworks.servers import Plugin
 from pull2push.impact.checker import Checker, Run, Verdict, diagnostic
+from pull2push.impact.manifests import failure
 from pull2push.impact.parts import Part, Survey
-from pull2push.languages.manifests import failure
 from pull2push.languages.typescript.tsconfig import Tsconfig
-from pull2push.languages.web import packages
-from pull2push.languages.web.analyzer import ComponentSupport
-from pull2push.languages.web.framework import Framework
-from pull2push.languages.web.servers import Plugin
 from pull2push.wire.messages import Json
 
 _SCRIPT = os.path.join(os.path.dirname(__file__), "ngc.mjs")

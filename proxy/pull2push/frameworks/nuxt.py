@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 
 import anyio.to_thread
 
+from pull2push.frameworks import packages, vue
+from pull2push.frameworks.analyzer import SCRIPTS
+from pull2push.frameworks.framework import QUIET
 from pull2push.impact.checker import Checker, Run, Verdict
+from pull2push.impact.manifests import failure
 from pull2push.impact.parts import Part, Survey
-from pull2push.languages.manifests import failure
 from pull2push.languages.typescript import tsconfig
 from pull2push.languages.typescript.detect import SOURCES
 from pull2push.languages.typescript.tsc import reported
-from pull2push.languages.web import packages, vue
-from pull2push.languages.web.analyzer import SCRIPTS
-from pull2push.languages.web.framework import QUIET
 from pull2push.transport.process import Output
 
 MARKER = "nuxt.config.*"

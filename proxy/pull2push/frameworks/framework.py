@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 import anyio.to_thread
 
 from pull2push.disk import files
+from pull2push.frameworks import packages
+from pull2push.frameworks.analyzer import SCRIPTS
 from pull2push.impact.checker import Checker, Run, Verdict
 from pull2push.impact.parts import Part, Survey
 from pull2push.languages.typescript.tsc import syntax_only
 from pull2push.languages.typescript.tsconfig import Tsconfig, read
-from pull2push.languages.web import packages
-from pull2push.languages.web.analyzer import SCRIPTS
 from pull2push.wire.messages import Json
 
 QUIET = {"NO_COLOR": "1", "ASTRO_TELEMETRY_DISABLED": "1", "NUXT_TELEMETRY_DISABLED": "1"}

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pull2push.config import launch
 from pull2push.core.settings import section
 from pull2push.home import UserError
+from pull2push.impact.manifests import toml
 from pull2push.impact.parts import Part, Survey
-from pull2push.languages.manifests import toml
 from pull2push.wire.uris import inside
 
 

@@ -3,8 +3,8 @@
 import os
 from dataclasses import dataclass
 
+from pull2push.frameworks.framework import Wrapped
 from pull2push.impact.checker import Run, Verdict
-from pull2push.languages.web.framework import Wrapped
 from pull2push.wire.messages import Json
 
 _GENERATED = f"{os.sep}.next{os.sep}"

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
+from pull2push.frameworks import packages
+from pull2push.frameworks.analyzer import ComponentSupport
+from pull2push.frameworks.compilers import with_compiler
+from pull2push.frameworks.framework import Framework, Wrapped
+from pull2push.frameworks.servers import Plugin
 from pull2push.impact.checker import Checker
 from pull2push.impact.parts import Part, Survey
 from pull2push.languages.typescript.compiler import Compiler
-from pull2push.languages.web import packages
-from pull2push.languages.web.analyzer import ComponentSupport
-from pull2push.languages.web.compilers import with_compiler
-from pull2push.languages.web.framework import Framework, Wrapped
-from pull2push.languages.web.servers import Plugin
 
 FRAMEWORK = Framework(
     language="Vue",

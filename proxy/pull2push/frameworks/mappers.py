@@ -6,14 +6,14 @@ from dataclasses import astuple, dataclass, replace
 from pull2push.config import launch
 from pull2push.config.presets import PRESETS
 from pull2push.config.server import Server
+from pull2push.frameworks.analyzer import ComponentDialect, ComponentSupport
+from pull2push.frameworks.compilers import with_compiler
+from pull2push.frameworks.framework import Wrapped
 from pull2push.impact.checker import Run
 from pull2push.impact.parts import Part, Survey
 from pull2push.languages.typescript.compiler import Compiler
 from pull2push.languages.typescript.server import NativeDialect
 from pull2push.languages.typescript.tsconfig import Tsconfig
-from pull2push.languages.web.analyzer import ComponentDialect, ComponentSupport
-from pull2push.languages.web.compilers import with_compiler
-from pull2push.languages.web.framework import Wrapped
 
 SERVER = "typescript-mapped"
 

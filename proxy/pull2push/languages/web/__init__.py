@@ -1,1 +1,0 @@
-"""Vue, Svelte, Astro and Angular, whose components plain TypeScript cannot read."""
