@@ -319,6 +319,19 @@ def test_what_a_generator_writes_deep_into_a_package_is_not_missed(world):
     assert "bill.ts:1" in text
 
 
+def test_a_compiler_that_is_installed_in_the_session_leaves_old_errors_old(world):
+    private = world.home.own / "typescript-5.4.5"
+    manifest = json.dumps({"devDependencies": {"typescript": "5.4.5"}})
+    world.typescript(
+        {"package.json": manifest, "tsconfig.json": config(lib=["es5"]), "old.ts": OLD}, git=True
+    )
+    agent = world.agent().start()
+    shutil.copytree(
+        npm.install("typescript-5.4.5", "typescript@5.4.5"), private, copy_function=shutil.copyfile
+    )
+    assert errors(turn(agent, {"new.ts": "missing;"})) == ["new.ts:1"]
+
+
 def test_old_errors_stay_old_where_the_packages_lie_above_the_project(world):
     world.write({"../node_modules/fees/index.d.ts": "export const fee: 1;"})
     world.typescript({"old.ts": 'import { fee } from "fees";\nexport const old: string = fee;'}, git=True)

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterable
 
+from pull2push import home
 from pull2push.core.order import tick
 from pull2push.disk import marks
 from pull2push.disk.changes import CREATED, Change, Changes
@@ -60,9 +61,10 @@ class Journal:
     def rewritten(self, paths: Iterable[str]) -> list[str]:
         """Those that were written since, by their own dates: most of a package is not watched. Blocks.
 
-        A first install does not count, as it replaces nothing.
+        A first install does not count, as it replaces nothing. Nor does that of a private compiler.
         """
         first = [path for path in self.created.copy() if os.path.basename(path) in PACKAGE_FOLDERS]
+        first.append(os.path.realpath(home.folder("data")))
         recent = (path for path in paths if path not in self.own and _written(path) > self._wall_time)
         return [path for path in recent if not any(inside(folder, path) for folder in first)]
 

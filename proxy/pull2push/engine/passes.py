@@ -94,7 +94,8 @@ class Passes:
         if is_due:
             # Where the server could not be shown the past, the last verdict lacked this finding.
             entered = (each for each in pending if each.entered and not each.behind)
-            found.certain |= admitted and any(_clears(each, server, found.path) for each in entered)
+            was_absent = not found.judged and any(_clears(each, server, found.path) for each in entered)
+            found.certain |= admitted and was_absent
             (result.believed if admitted and found.certain else result.awaited).append(found)
         elif found.severity <= _WARNING and any(_clears(each, server, found.path) for each in settled):
             self.ledger.refute(found)

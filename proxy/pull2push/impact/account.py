@@ -1,6 +1,7 @@
 """How one checker's verdicts enter the ledger: which of their findings are old, new, or may be either."""
 
 import os
+from collections.abc import Awaitable, Callable
 
 import anyio.to_thread
 
@@ -48,17 +49,19 @@ class Account:
             return False
         return not all(self._ledger.explains(self._whole, *item) for item in now.findings.items())
 
-    async def take_past(self, now: Judged, before: Judged | None, past: Past) -> None:
+    async def take_past(
+        self, now: Judged, before: Judged | None, past: Past, catch_up: Callable[[], Awaitable[None]]
+    ) -> None:
         journal, bears_on = self._journal, self.judgement.bears_on
-
-        def has_todays_files() -> bool:
-            """What packages, large ignored folders and files with no known past broke looks old."""
-            if any(map(bears_on, past.unsure - past.restored)):
-                return True
-            read = filter(bears_on, (before and before.verdict.reads) or ())
-            return journal.lost_a_package() or not past.restored.issuperset(journal.rewritten(read))
-
-        self._past_may_differ = await anyio.to_thread.run_sync(has_todays_files)
+        read = filter(bears_on, (before and before.verdict.reads) or ())
+        rewritten = await anyio.to_thread.run_sync(journal.rewritten, read)
+        await catch_up()  # an own file that was written just now is still as it was in the copy
+        # What packages, large ignored folders and files with no known past broke looks old.
+        self._past_may_differ = (
+            any(path not in journal.own and path not in past.restored for path in rewritten)
+            or any(map(bears_on, past.unsure - past.restored))
+            or await anyio.to_thread.run_sync(journal.lost_a_package)
+        )
         self._unseen = set(before.verdict.hidden) if before else set()
         # An own file may have been broken before the project was first seen.
         if before is None or any(path in journal.own and bears_on(path) for path in past.unsure):

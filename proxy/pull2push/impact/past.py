@@ -21,9 +21,10 @@ class Past:
         self._cleanup = cleanup
         self._generated = tuple(glob for each in judgements for glob in each.checker.generates)
         self._tried = False
-        # None if nothing can be written.
+        # Both are None if nothing can be written.
+        self._folder: str | None = None
         self._copy: str | None = None
-        self._caches = ""
+        self._handled: set[str] = set()
         # The changed files whose earlier text is not known, or only as that of the last commit.
         self.unsure: set[str] = set()
         self.restored: set[str] = set()
@@ -36,38 +37,55 @@ class Past:
         created: Collection[str] = (),
         ignored: Collection[str] = (),
     ) -> None:
-        """Make the copy, once. `changed` own files and `ignored` ones differ from the baseline."""
+        """`changed` own files and `ignored` ones differ from the baseline. A later call adds to these."""
+        if not self._tried:
+            self._tried = True
+            self._folder = await self._cleanup.enter_async_context(caches.passing())
+        fresh = [path for path in changed if path not in self._handled]
+        if self._folder and (fresh or self._copy is None):
+            try:
+                await anyio.to_thread.run_sync(self._build, run, baseline, fresh, created, ignored)
+            except OSError:
+                self._folder = self._copy = None
+
+    def _build(
+        self,
+        run: Run,
+        baseline: Baseline,
+        changed: list[str],
+        created: Collection[str],
+        ignored: Collection[str],
+    ) -> None:
+        assert self._folder
         root = run.project
+        absent = {path for path in (*changed, *ignored) if path in created}
+        kept = [path for path in ignored if path in baseline.kept.packed]
+        earlier = baseline.earlier([path for path in (*changed, *kept) if path not in absent], Texts())
+        absent |= {path for path, content in earlier.contents.items() if content is None}
 
         def is_generated(folder: str) -> bool:
-            return any(
-                selects(self._generated, root, path) for path in (folder, os.path.join(folder, "file"))
-            )
+            paths = (folder, os.path.join(folder, "file"))
+            return any(selects(self._generated, root, path) for path in paths)
 
-        def build(folder: str) -> None:
-            copy = mirror.place_in(os.path.join(folder, "past"), root)
-            absent = {path for path in (*changed, *ignored) if path in created}
-            kept = [path for path in ignored if path in baseline.kept.packed]
-            earlier = baseline.earlier([path for path in (*changed, *kept) if path not in absent], Texts())
-            absent |= {path for path, content in earlier.contents.items() if content is None}
-            os.makedirs(copy)
-            mirror.update(root, copy, run.files(), without=absent, is_written=is_generated)
-            for path, content in earlier.contents.items():
-                if content is None or mirror.write(copy, copy + path[len(root) :], content):
-                    self.restored.add(path)
-            self.unsure = (set(changed) - absent - self.restored) | earlier.guessed
-            self._caches, self._copy = folder, copy
-
-        if not self._tried and (folder := await self._cleanup.enter_async_context(caches.passing())):
-            with contextlib.suppress(OSError):
-                await anyio.to_thread.run_sync(build, folder)
-        self._tried = True
+        if self._copy is None:
+            self._copy = mirror.place_in(os.path.join(self._folder, "past"), root)
+            os.makedirs(self._copy)
+            mirror.update(root, self._copy, run.files(), without=absent, is_written=is_generated)
+        at = replace(run, root=self._copy).at
+        for path in absent:
+            if mirror.holds(self._copy, os.path.dirname(at(path))):
+                mirror.remove(at(path))
+        for path, content in earlier.contents.items():
+            if content is None or mirror.write(self._copy, at(path), content):
+                self.restored.add(path)
+        self.unsure |= (set(changed) - absent - self.restored) | earlier.guessed
+        self._handled.update(changed)
 
     async def judged(self, judgement: Judgement, env: Mapping[str, str]) -> Judged | None:
         """None if it cannot be had, as when the checker fails on the project as it was."""
-        if self._copy is None:
+        if self._folder is None or self._copy is None:
             return None
-        cache = os.path.join(self._caches, str(id(judgement)))
+        cache = os.path.join(self._folder, str(id(judgement)))
         os.makedirs(cache, exist_ok=True)
         run = replace(judgement.template, root=self._copy, cache=cache, env=env)
         if not os.path.exists(run.at(judgement.part.manifest or judgement.part.folder)):

@@ -166,5 +166,8 @@ class Verdicts:
             return self.on_missed(account.enter(now))
         judgements = [each.judgement for each in self.accounts.values()]
         ignored = [p for p in journal.ignored if not installed(p) and any(j.bears_on(p) for j in judgements)]
-        await past.rebuild(judgement.template, self.baseline, [*journal.own], {*journal.created}, ignored)
-        return await account.take_past(now, await past.judged(judgement, env), past)
+        # Twice, as a file that changes while the copy is made may be in it as it is now.
+        for _ in range(2):
+            await past.rebuild(judgement.template, self.baseline, [*journal.own], {*journal.created}, ignored)
+            await self._disk.catch_up()
+        return await account.take_past(now, await past.judged(judgement, env), past, self._disk.catch_up)
