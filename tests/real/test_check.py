@@ -61,6 +61,16 @@ def test_all_is_what_the_configuration_says_and_writes_nothing(world, compiler):
     assert world.git("status", "--porcelain") == " M tsconfig.json\n"
 
 
+def test_old_errors_stay_apart_through_several_checks_and_a_commit(world):
+    broken = FILES["src/price.ts"].replace("number", "string")
+    for ending in ("", "\n"):
+        world.write({"src/price.ts": broken + ending})
+        assert check(world) == (1, CART)
+    world.commit()
+    world.write({"src/price.ts": broken})
+    assert check(world) == (0, "")
+
+
 def test_json(world):
     result = json.loads(check(world, "--json", "src/cart.ts", "src/price.ts")[1])
     assert (

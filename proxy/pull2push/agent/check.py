@@ -157,8 +157,7 @@ class _Check:
             for judgement in self._judgements:
                 source = Source(judgement.checker.name, final=True)
                 if judgement.judged and not shown_whole.issuperset(judgement.judged.findings):
-                    await past.rebuild(judgement.template, baseline, changed)
-                    self._remember(judgement, source, await past.judged(judgement, env))
+                    self._remember(judgement, source, await past.of_commit(judgement, baseline, changed, env))
                 self._enter(judgement, source, Span(0, tick()), deleted)
         present = list(filter(os.path.isfile, filter(self._project.disk.tree.exists, changed)))
         gaps = await anyio.to_thread.run_sync(self._gaps, present)

@@ -65,6 +65,8 @@ class Judgement:
         self.root = template.project
         self.judged: Judged | None = None
         self.failure: str | None = None
+        # What it said of the commit that `check` last compared with, after what that answer depends on.
+        self.at_commit: tuple[object, Judged] | None = None
         self.seconds = 0.0
         # When the run that gave `judged` or `failure` began.
         self.began = 0
@@ -89,7 +91,12 @@ class Judgement:
     @property
     def touched(self) -> int:
         """When something last changed that it reads or may read."""
-        return max(self.changed, self._regenerated, self._suspected)
+        return max(self.changed, self.ignored_changed)
+
+    @property
+    def ignored_changed(self) -> int:
+        """The same for packages and generated files alone."""
+        return max(self._regenerated, self._suspected)
 
     def trust(self, trusted: bool) -> None:
         if trusted != self.template.trusted:

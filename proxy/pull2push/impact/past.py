@@ -81,6 +81,18 @@ class Past:
         self.unsure |= (set(changed) - absent - self.restored) | earlier.guessed
         self._handled.update(changed)
 
+    async def of_commit(
+        self, judgement: Judgement, baseline: Baseline, changed: Collection[str], env: Mapping[str, str]
+    ) -> Judged | None:
+        """For a baseline that is just a commit. The answer stands until an ignored file changes."""
+        state = baseline.commit, judgement.ignored_changed
+        if judgement.at_commit is None or judgement.at_commit[0] != state:
+            await self.rebuild(judgement.template, baseline, changed)
+            judged = await self.judged(judgement, env)
+            judgement.at_commit = (state, judged) if judged else None
+            return judged
+        return judgement.at_commit[1]
+
     async def judged(self, judgement: Judgement, env: Mapping[str, str]) -> Judged | None:
         """None if it cannot be had, as when the checker fails on the project as it was."""
         if self._folder is None or self._copy is None:
