@@ -249,7 +249,8 @@ APPS = {
         App(
             "next",
             _created("create-next-app@16.4.3", _NEXT, "next typegen"),
-            check="tsc --noEmit --pretty false",
+            # Fresh, as in CI. With its state it misses the users of a file deleted behind `export *`.
+            check="tsc --noEmit --incremental false --pretty false",
             build="npm run build",
         ),
         App(
