@@ -137,6 +137,13 @@ def test_a_new_error_does_not_hide_behind_the_one_that_it_replaced():
     assert births(ledger) == [("a.ts", 1)]
 
 
+def test_a_verdict_replaces_the_words_of_a_server_that_is_behind():
+    ledger = Ledger()
+    ledger.record(SERVER, "a.ts", found("bad", message="outdated"), Span(0, 1))
+    ledger.record(CHECKER, "a.ts", found("bad", message="present"), Span(0, 2))
+    assert [each.item["message"] for each in ledger.new] == ["present"]
+
+
 def test_a_server_cannot_clear_what_only_a_verdict_has():
     ledger = Ledger()
     record(ledger, CHECKER, "bad", 1)

@@ -145,7 +145,7 @@ class Followed:
         needed = self.needed_servers(final=final)
         for quick in needed:
             is_judged = self._is_judged(quick)
-            outcome.failures += [] if quick.failure and is_judged else _failures(quick)
+            outcome.failures += self._failures(quick)
             outcome.notes += [quick.coverage] if quick.coverage and not is_judged else []
         self._add_gaps(outcome)
         if busy := [quick for quick in needed if quick.behind and quick.running]:
@@ -157,6 +157,18 @@ class Followed:
             outcome.unfinished = what + why
         elif late := next(filter(self._verdicts.pending, awaited), None):
             outcome.unfinished = f"the last change with {late.judgement.checker.name}"
+
+    def _failures(self, quick: QuickPass) -> list[str]:
+        """What a server could not do matters only where no checker does it."""
+        judgements = [account.judgement for account in self._accounts] if self._is_judged(quick) else []
+        if quick.failure:
+            return [] if judgements else [f"with {quick.backend.server.name}: {quick.failure}"]
+        causes = {
+            report.relative(path, self.project.root): cause
+            for path, cause in quick.files.failures.items()
+            if not any(judgement.bears_on(path) for judgement in judgements)
+        }
+        return coverage.sentences(causes)[:_MAX_FAILURES]
 
     def _standing(self) -> Standing:
         if self._detected is None:
@@ -208,11 +220,3 @@ class Followed:
         return any(
             not any(each.clears(path) for each in judgements) and os.path.isfile(path) for path in changed
         )
-
-
-def _failures(quick: QuickPass) -> list[str]:
-    if quick.failure:
-        return [f"with {quick.backend.server.name}: {quick.failure}"]
-    root = quick.backend.launch.project
-    causes = {report.relative(path, root): cause for path, cause in quick.files.failures.items()}
-    return coverage.sentences(causes)[:_MAX_FAILURES]

@@ -153,7 +153,8 @@ class Ledger:
 
     def _hold(self, source: Source, found: Finding, seen: Finding) -> None:
         # A server marks where an error ends, which a checker's word for the same place does not.
-        if not source.final or found.place != seen.place or all(each.final for each in found.sources):
+        is_as_it_was = (found.place, found.kind[2]) == (seen.place, seen.kind[2])
+        if not (source.final and is_as_it_was) or all(each.final for each in found.sources):
             found.path, found.item, found.line = seen.path, seen.item, seen.line
             found.marked, found.column = seen.marked, seen.column
         found.sources.add(source)
