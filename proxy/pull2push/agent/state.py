@@ -159,7 +159,8 @@ class AgentState:
                 f"pull2push is still checking {look.unfinished}; run `pull2push check` for the rest."
             )
         may_continue = not call.event.planning and self._continuations < _MAX_CONTINUATIONS
-        sure = (found for found in errors if found.certain or found.path in self._edited)
+        # One that may be older holds the turn only in a file that it changed, or if it has not heard of it.
+        sure = (f for f in errors if f.certain or f.path in self._edited or not self.told.knows(f))
         if may_continue and (raised := self.told.raise_once(sure)):
             self._continuations += 1
             review = self.told.review()
