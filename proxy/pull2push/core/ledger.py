@@ -26,6 +26,8 @@ class Ledger:
         self._views: dict[Source, dict[str, _View]] = {}
         # Those that a change caused, and that have not gone.
         self.new: dict[Finding, None] = {}
+        # While a file is recorded: the findings that turned out to be others, and which.
+        self._merged: dict[Finding, Finding] = {}
 
     def knows(self, source: Source, path: str) -> bool:
         return path in self._views.get(source, ())
@@ -80,6 +82,7 @@ class Ledger:
             self._hold(source, found, seen)
         if not whole:
             view |= {seen: old for seen, old in earlier.items() if not old.born and old not in view.values()}
+        self._replace_merged()
         self._views.setdefault(source, {})[path] = view
         lost = [found for found in set(earlier.values()).difference(view.values()) if found.path == path]
         for found in lost:
@@ -146,10 +149,14 @@ class Ledger:
     def _merge(self, twin: Finding, found: Finding) -> None:
         twin.refuted, twin.gone = not (twin.gone or found.born), True
         self.new.pop(twin, None)
-        for source in twin.sources:
-            view = self._view(source, twin.path)
-            view.update({seen: found for seen, each in view.items() if each is twin})
+        self._merged[twin] = found
         found.sources |= twin.sources
+
+    def _replace_merged(self) -> None:
+        merged, self._merged = self._merged, {}
+        for source, path in {(source, twin.path) for twin in merged for source in twin.sources}:
+            view = self._view(source, path)
+            view.update({seen: merged[found] for seen, found in view.items() if found in merged})
 
     def _hold(self, source: Source, found: Finding, seen: Finding) -> None:
         # A server marks where an error ends, which a checker's word for the same place does not.
