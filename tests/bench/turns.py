@@ -11,7 +11,7 @@ import psutil
 
 from tests.bench.agents import edit
 from tests.bench.lean import PULL, bare
-from tests.bench.rows import SCRIPT, Row, command, count, family, hook, hub, medians, project, rest
+from tests.bench.rows import SCRIPT, Row, command, count, family, hook, hub, medians, project, rest, timed
 from tests.support import corpus, mutations, npm
 from tests.support.peer import wait_until
 
@@ -53,7 +53,7 @@ def rows():
         hook(world, "SessionStart")
         yield from _steps(world, files, chance, compiler, full)
         yield from _ends(world, files, chance, compiler, full)
-        yield _processor(world, files, chance, compiler)
+        yield from _long_turn(world, files, chance, compiler)
 
 
 def _forget(world):
@@ -74,7 +74,7 @@ def _cold_check(world, full):
 
 
 def _steps(world, files, chance, compiler, full):
-    changes = [mutations.private_breakage(chance, files) for _ in range(count(9))]
+    changes = [mutations.private_breakage(chance, files) for _ in range(count(21))]
     edit(world, files, changes[0])
 
     def own(change):
@@ -174,10 +174,10 @@ def _seconds_of_commands():
     return usage.ru_utime + usage.ru_stime
 
 
-def _processor(world, files, chance, compiler):
-    """From a cold start, on ten files. A pause is cut short once the verdict has ended."""
+def _long_turn(world, files, chance, compiler):
+    """From a cold start, on ten files."""
     began = _seconds_of_commands()
-    compiler.full()
+    full = compiler.full()
     tsc, edits = _seconds_of_commands() - began, count(_TURN_EDITS)
     _forget(world)
     steps = [_harmless_edits(world, mutations.private_harmless(chance, files)) for _ in range(10)]
@@ -193,9 +193,9 @@ def _processor(world, files, chance, compiler):
     for _ in range(edits):
         deadline = time.monotonic() + _SECONDS_APART
         counted(chance.choice(steps))
-        while time.monotonic() < deadline and any(each["checking"] for each in world.status()["projects"]):
-            time.sleep(0.3)
-    counted(hook, world, "Stop")
+        time.sleep(max(0, deadline - time.monotonic()))
+    end = timed(counted, hook, world, "Stop")
     ours += sum(sum(process.cpu_times()[:4]) for process in family(hub(world)))
     measure = f"CPU for a turn of {edits} edits, 5 s apart"
-    return Row(measure, ours, "s", tsc * edits, f"{FULL} after each", tsc * edits / 5, "a fifth")
+    yield Row(measure, ours, "s", tsc * edits, f"{FULL} after each", tsc * edits / 5, "a fifth")
+    yield Row("the end of that turn", end, "ms", full, FULL)

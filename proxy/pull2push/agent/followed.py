@@ -72,6 +72,9 @@ class Followed:
         """Start the quick passes, and work out which verdicts are needed."""
         project = self.project
         await project.marked()
+        if final:  # the checkers work while the disk is compared
+            await project.disk.catch_up()
+            self._verdicts.hurry()
         self._detected = await project.sync(clients[-1], filter(project.owns, named), whole=final)
         now, changed = tick(), project.journal.since(self._cursor)
         own = list(filter(project.owns, reading))

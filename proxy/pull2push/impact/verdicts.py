@@ -9,6 +9,7 @@ import anyio
 from pull2push.core.findings import Finding
 from pull2push.core.ledger import Ledger
 from pull2push.core.order import tick
+from pull2push.core.pace import Pace
 from pull2push.disk.baseline import Baseline
 from pull2push.disk.changes import Changes
 from pull2push.disk.disk import Disk
@@ -22,9 +23,6 @@ from pull2push.impact.parts import Part
 from pull2push.impact.past import Past
 from pull2push.transport.log import log
 from pull2push.transport.signal import Signal
-
-# A checker starts when nothing has changed for as long as it took last time, within these bounds.
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 4
 
 
 class Verdicts:
@@ -41,7 +39,7 @@ class Verdicts:
         self._wanted: dict[Account, Mapping[str, str]] = {}
         self._retired: list[Account] = []
         self._waiters = 0
-        self._last_change = 0.0
+        self._pace = Pace()
         # The judgement whose checker runs, since when, and what stops it.
         self._running: tuple[Judgement, int, anyio.CancelScope] | None = None
         self._changed = Signal()
@@ -77,7 +75,7 @@ class Verdicts:
             for path, change in changes.items():
                 account.judgement.note(path, change, moment, folders)
             if account.judgement.changed == moment:
-                self._last_change = anyio.current_time()
+                self._pace.changed(anyio.current_time())
         self._stop_overtaken()
 
     def pending(self, account: Account) -> bool:
@@ -92,6 +90,11 @@ class Verdicts:
             self._start(self._work)
         while self._retired and not self._wanted:
             self._retired.pop().close()
+
+    def hurry(self) -> None:
+        """Start those that are wanted now, as somebody is about to wait for them."""
+        self._pace.hurry()
+        self._changed.fire()
 
     async def wait(
         self, accounts: Sequence[Account], env: Mapping[str, str], *, entered: bool = True
@@ -132,16 +135,15 @@ class Verdicts:
 
     async def _serve(self, account: Account, env: Mapping[str, str], past: Past) -> None:
         judgement, began = account.judgement, tick()
-        start = self._last_change + min(max(_SHORTEST_PAUSE, judgement.seconds), _LONGEST_PAUSE)
         try:
             if not judgement.stale and self.pending(account):
                 await self._enter(account, env, past)
             elif not judgement.stale:
                 del self._wanted[account]
-            elif self._waiters or anyio.current_time() >= start:
+            elif self._waiters or anyio.current_time() >= self._pace.due:
                 await self._renew(judgement, env)
             else:
-                with anyio.CancelScope(deadline=start):
+                with anyio.CancelScope(deadline=self._pace.due):
                     await self._changed.wait()
         except UserError as error:
             judgement.fail(str(error), began)
@@ -150,6 +152,8 @@ class Verdicts:
             judgement.fail(f"internal error {error!r}; see {log_file()}", max(began, judgement.changed))
 
     async def _renew(self, judgement: Judgement, env: Mapping[str, str]) -> None:
+        began = anyio.current_time()
+        self._pace.begin()
         try:
             with anyio.CancelScope() as scope:
                 self._running = judgement, tick(), scope
@@ -158,6 +162,8 @@ class Verdicts:
                     log.debug("verdict", checker=judgement.checker.name, seconds=round(judgement.seconds, 3))
         finally:
             self._running = None
+            if not self._waiters:
+                self._pace.worked(began, anyio.current_time())
 
     async def _enter(self, account: Account, env: Mapping[str, str], past: Past) -> None:
         judgement, journal = account.judgement, self._journal
