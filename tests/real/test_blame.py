@@ -1,8 +1,11 @@
 """Authorship under git, and the size of reports, on the real TypeScript 7."""
 
 import re
+import sys
 
 import pytest
+
+from tests.support import npm
 
 PRICE = "export const price = (cents: number) => cents;\n"
 STRICTER = PRICE.replace("number", "string")
@@ -62,6 +65,18 @@ def test_what_only_the_combination_breaks_is_the_agents(world, committed):
         git_step(agent, "commit", "-qam", "stricter")
     words = ("merge", "-q", "-m", "merge", "other") if committed else ("checkout", "-q", "other")
     assert blamed(git_step(agent, *words)) == blamed(agent.stop()) == ["cart.ts"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the wrapper is a shell script")
+def test_an_error_after_a_branch_switch_is_told_without_waiting_for_the_checker(world):
+    wrapper = world.folder / "tsc"
+    wrapper.write_text(f'#!/bin/sh\n[ "$1" = --lsp ] && exec "{npm.tsc()}" "$@"\nexec sleep 600\n')
+    wrapper.chmod(0o755)
+    world.home.env["PULL2PUSH_TSC"] = str(wrapper)
+    branch(world, {"cart.ts": CALLER, "words.md": "more"})
+    agent = world.agent().start()
+    assert git_step(agent, "checkout", "-q", "other") == ""
+    assert blamed(agent.edit("price.ts", STRICTER)) == ["cart.ts"]
 
 
 def test_committing_an_error_does_not_make_it_old(world):

@@ -249,6 +249,12 @@ def test_a_pipe_gets_utf8_whatever_the_code_page(world):
     assert output.startswith("prix €.ts:1:1 error TS2304: Cannot find name '日本'.")
 
 
+def test_the_hub_starts_without_the_libraries_that_it_may_never_need():
+    code = "import sys, pull2push.hub.server; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"rich", "mcp", "tree_sitter", "lsprotocol"}.isdisjoint(modules)
+
+
 def test_a_launcher_is_not_taken_for_the_agent(monkeypatch):
     monkeypatch.setattr(caller, "_YOUNG_SECONDS", 0)
     command = [sys.executable, "-c", "input()", "-m", "pull2push", "mcp"]

@@ -27,6 +27,7 @@ def test_a_real_glob_works_beside_useless_ones(world, server, mode):
     assert server.process().register("w", WATCH, watchers=watchers) is None
     world.write({"made.txt": "", "server.log": "noise", "rules.cfg": "new"})
     client.sees("a.x", "new")
+    server.process().until(lambda: "rules.cfg" in str(server.process().all(WATCH)))
     told = {change["uri"] for params in server.process().all(WATCH) for change in params["changes"]}
     # The folder is named too if it changed while it was being indexed.
     assert told - {client.uri("a.x"), world.root.as_uri()} == {client.uri("rules.cfg")}

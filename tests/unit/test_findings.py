@@ -74,6 +74,7 @@ def test_a_large_file_that_is_rewritten_keeps_its_findings():
 
 def test_columns_count_characters_and_a_line_past_the_end_is_empty():
     item = {"range": {"start": {"line": 0, "character": 3}, "end": {"line": 0, "character": 6}}}
+    item["message"] = "bad"
     (first,) = findings("a.ts", [item], "😀 bad", "utf-16")
     assert (first.column, first.marked) == (2, "bad")
     item["range"]["start"]["line"] = 9

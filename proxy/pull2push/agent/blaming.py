@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import takewhile
 
-import anyio.to_thread
-
 from pull2push.backend import file_events
 from pull2push.backend.backend import Backend
 from pull2push.core.authorship import Author, Blame, Suspects
@@ -19,6 +17,7 @@ from pull2push.disk.changes import CHANGED, Change
 from pull2push.disk.ignore import installed
 from pull2push.engine.project import Project
 from pull2push.impact.account import Account
+from pull2push.transport.threads import aside
 
 # Other files know these by their folder's name.
 _NAMELESS = ("index", "__init__", "mod")
@@ -59,7 +58,8 @@ class Blaming:
         spans = _spans([key[0] for key in keys if key not in known], projects)
         changes = {span: self._changes(span) for span in set(spans.values())}
         if spans:
-            known |= await anyio.to_thread.run_sync(self._decide, spans, changes, self._everyone())
+            size = len(spans) + sum(map(len, changes.values()))
+            known |= await aside(self._decide, spans, changes, self._everyone(), size=size)
         self._known = known
         return {found: blame for (found, _), blame in known.items()}
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import anyio
-from structlog.contextvars import bind_contextvars
 
 from pull2push.agent import events, publishing
 from pull2push.agent.caller import caller
@@ -27,6 +26,7 @@ from pull2push.disk.ignore import installed
 from pull2push.engine.project import root_of
 from pull2push.engine.shared import SharedEngine
 from pull2push.home import UserError
+from pull2push.transport.log import bind_contextvars
 from pull2push.transport.process import alive
 from pull2push.wire.messages import Json
 

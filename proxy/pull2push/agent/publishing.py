@@ -31,7 +31,7 @@ def _fits(news: Sequence[Finding]) -> bool:
         return False
     # The client shows a published message as it is, so one that could forge a tag goes as quoted text.
     is_harmless = not any(report.forges(str(found.item["message"])) for found in news)
-    return is_harmless and all(found.certain for found in news) and not report.repeated_causes(news)
+    return is_harmless and all(found.certain for found in news) and not report.has_repeats(news)
 
 
 def _has_namesakes(news: Sequence[Finding], projects: Sequence[Project]) -> bool:

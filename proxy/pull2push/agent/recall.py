@@ -7,6 +7,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 import anyio.to_thread
@@ -39,7 +40,7 @@ class Recall:
         self.due = False
 
     async def keep(self, errors: Iterable[Finding]) -> None:
-        present = sorted(map(_mark, errors))[:_MAX_ERRORS]
+        present = sorted(map(_mark, islice(errors, _MAX_ERRORS)))
         if present != self._present:
             earlier, self._present = await self._load(), present
             await anyio.to_thread.run_sync(self._write, [*present, *earlier][:_MAX_ERRORS])

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from pull2push.agent.events import Limit
@@ -79,16 +79,21 @@ def quotation(found: Finding) -> str:
 
 def by_cause(findings: Sequence[Finding]) -> list[Finding]:
     """In the same order, except that many with one message follow the first of them."""
-    repeated, first = repeated_causes(findings), dict[object, int]()
+    causes, first = list(map(_cause, findings)), dict[object, int]()
+    repeated = _repeated(causes)
     ranks = {
-        found: first.setdefault(_cause(found), index) if _cause(found) in repeated else index
-        for index, found in enumerate(findings)
+        found: first.setdefault(cause, index) if cause in repeated else index
+        for index, (found, cause) in enumerate(zip(findings, causes, strict=True))
     }
     return sorted(findings, key=ranks.__getitem__)
 
 
-def repeated_causes(findings: Sequence[Finding]) -> set[object]:
-    return {cause for cause, times in Counter(map(_cause, findings)).items() if times >= _MANY}
+def has_repeats(findings: Sequence[Finding]) -> bool:
+    return bool(_repeated(map(_cause, findings)))
+
+
+def _repeated(causes: Iterable[object]) -> set[object]:
+    return {cause for cause, times in Counter(causes).items() if times >= _MANY}
 
 
 def _cause(found: Finding) -> object:
@@ -103,7 +108,7 @@ def capped(
     It has the source line, unless the agent has just edited the file.
     """
     texts, room, previous, quoted = [], limit.size, None, 0
-    repeated = repeated_causes(findings[:MAX_ITEMS])
+    repeated = _repeated(map(_cause, findings[:MAX_ITEMS]))
     for found in findings[:MAX_ITEMS]:
         source = "" if found.path in edited else quotation(found)
         if _cause(found) == previous and previous in repeated:
@@ -171,7 +176,8 @@ def count(number: int, noun: str) -> str:
 
 def tally(found: Sequence[Finding], adjective: str = "") -> str:
     """Such as "2 new errors and 1 new warning"."""
-    numbers = {name: sum(each.severity == level for each in found) for level, name in SEVERITY_NAMES.items()}
+    levels = Counter(each.severity for each in found)
+    numbers = {name: levels[level] for level, name in SEVERITY_NAMES.items()}
     nouns = {name: f"{adjective} {'note' if name == 'information' else name}".strip() for name in numbers}
     return " and ".join(count(number, nouns[name]) for name, number in numbers.items() if number)
 

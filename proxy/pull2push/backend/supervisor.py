@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 
 import anyio
-from structlog.contextvars import bind_contextvars
 
 from pull2push.backend.backend import Backend
 from pull2push.backend.server_process import ServerProcess
@@ -14,7 +13,7 @@ from pull2push.core import capabilities, restarts
 from pull2push.core.lifecycle import ACTIVE, Event, State
 from pull2push.home import UserError
 from pull2push.transport.link import Link, reply_to
-from pull2push.transport.log import log
+from pull2push.transport.log import bind_contextvars, log
 from pull2push.transport.process import Child, spawn
 from pull2push.wire import messages
 from pull2push.wire.framing import FramingError

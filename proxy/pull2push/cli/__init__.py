@@ -38,12 +38,20 @@ def main() -> None:
         sys.exit(130)
 
 
+def _leave_at_once() -> int:
+    """Python's tidying up is a tenth of a hook's time. Only an engine in this process needs it."""
+    if "pull2push.hub.local" not in sys.modules:
+        sys.stdout.flush()
+        os._exit(0)
+    return 0
+
+
 def _run(words: list[str]) -> int:
     if words[:1] in ([], ["hook"]):
         from pull2push.cli import hook
 
         if hook.answered(words):
-            return 0
+            return _leave_at_once()
     import argparse
     from importlib import import_module
 

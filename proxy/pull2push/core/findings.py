@@ -44,24 +44,32 @@ class Finding:
     # It is gone as it was never true: a server gave it, and the verdict did not, or gave it as old.
     refuted: bool = False
     sources: set[Source] = field(default_factory=set)
+    # With the severity, as a stricter option turns a hint into an error of the same words.
+    kind: tuple[int, str, str] = field(init=False)
+    place: tuple[str, int, int] = field(init=False)
+
+    def __post_init__(self) -> None:
+        item = self.item
+        self.kind = severity(item), str(item.get("code")), str(item["message"]).partition("\n")[0]
+        self.place = self.path, item["range"]["start"]["line"], self.column
 
     @property
     def severity(self) -> int:
-        return severity(self.item)
-
-    @property
-    def place(self) -> tuple[str, int, int]:
-        return self.path, self.item["range"]["start"]["line"], self.column
-
-    @property
-    def kind(self) -> tuple[int, str, str]:
-        """With the severity, as a stricter option turns a hint into an error of the same words."""
-        return self.severity, str(self.item.get("code")), str(self.item["message"]).partition("\n")[0]
+        return self.kind[0]
 
     @property
     def judged(self) -> bool:
         """Whether a verdict has it."""
         return any(source.final for source in self.sources)
+
+    def lasting(self, *sources: Source) -> "Finding":
+        """A copy with no past, which follows the finding as it moves."""
+        quoted = self.line, self.marked, self.column, self.outline, self.scope
+        return Finding(self.path, self.item, *quoted, sources=set(sources))
+
+    def move_to(self, seen: "Finding") -> None:
+        self.path, self.item, self.kind, self.place = seen.path, seen.item, seen.kind, seen.place
+        self.line, self.marked, self.column = seen.line, seen.marked, seen.column
 
 
 def findings(path: str, items: list[Json], text: str, encoding: str) -> list[Finding]:

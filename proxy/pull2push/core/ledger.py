@@ -1,7 +1,7 @@
 """The findings of a project, from both passes. One keeps its identity for as long as it lasts."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pull2push.core.findings import Finding, Source
 from pull2push.core.pairing import likeness, pair
@@ -26,8 +26,6 @@ class Ledger:
         self._views: dict[Source, dict[str, _View]] = {}
         # Those that a change caused, and that have not gone.
         self.new: dict[Finding, None] = {}
-        # While a file is recorded: the findings that turned out to be others, and which.
-        self._merged: dict[Finding, Finding] = {}
 
     def knows(self, source: Source, path: str) -> bool:
         return path in self._views.get(source, ())
@@ -44,7 +42,7 @@ class Ledger:
 
     def remember(self, source: Source, path: str, past: Iterable[Finding]) -> None:
         """Note what a file had before any change that is followed."""
-        self._views.setdefault(source, {})[path] = {seen: replace(seen, sources={source}) for seen in past}
+        self._views.setdefault(source, {})[path] = {seen: seen.lasting(source) for seen in past}
 
     def explains(self, source: Source, path: str, now: Sequence[Finding]) -> bool:
         """Whether it is already known of each of these whether it is old or new."""
@@ -71,9 +69,9 @@ class Ledger:
         before = earlier or (self._moved_from(source, deleted, now[0]) if now else {})
         own = {seen: before[old] for seen, old in pair(list(before), now).items()}
         others = self._from_others(source, path, now)
-        view, moved = _View(), list[Finding]()
+        view, moved, merged = _View(), list[Finding](), dict[Finding, Finding]()
         for seen in now:
-            found = self._same(source, own.get(seen), others.get(seen)) or replace(seen, sources=set())
+            found = self._same(source, own.get(seen), others.get(seen), merged) or seen.lasting()
             is_unsettled = not (found.born and found.certain) and not found.judged
             if not found.sources or (source.final and is_unsettled):
                 found.since, found.born, found.certain = span.since, span.born, span.certain
@@ -81,8 +79,9 @@ class Ledger:
             view[seen] = found
             self._hold(source, found, seen)
         if not whole:
-            view |= {seen: old for seen, old in earlier.items() if not old.born and old not in view.values()}
-        self._replace_merged()
+            kept = set(view.values())
+            view |= {seen: old for seen, old in earlier.items() if not (old.born or old in kept)}
+        self._replace(merged)
         self._views.setdefault(source, {})[path] = view
         lost = [found for found in set(earlier.values()).difference(view.values()) if found.path == path]
         for found in lost:
@@ -125,7 +124,8 @@ class Ledger:
         """The lasting findings that other sources have for these, a verdict's before a server's."""
         known: dict[Finding, Finding] = {}
         for other in sorted(self._views, key=lambda each: not each.final) if now else ():
-            view = self._view(other, path) if other is not source else {}
+            if other is source or not (view := self._view(other, path)):
+                continue
             # Of one that this source has seen, its own view says whether it is still there.
             taken = {*known.values(), *self._view(source, path).values()}
             living = [seen for seen, found in view.items() if not (found.gone or found in taken)]
@@ -133,8 +133,10 @@ class Ledger:
             known |= {seen: view[old] for seen, old in pair(living, rest, loosely=True).items()}
         return known
 
-    def _same(self, source: Source, own: Finding | None, other: Finding | None) -> Finding | None:
-        """Which one goes on, of those that this source and another had for a finding."""
+    def _same(
+        self, source: Source, own: Finding | None, other: Finding | None, merged: dict[Finding, Finding]
+    ) -> Finding | None:
+        """Which one goes on, of those that this source and another had. The other is added to `merged`."""
         if own and own.gone and other is None:
             # A verdict overrules a server that thought it mended. A refuted one must not come back as new.
             return own if source.final or own.refuted else None
@@ -144,26 +146,24 @@ class Ledger:
             own, other = other, own
         if not other.judged:
             self._merge(other, own)
+            merged[other] = own
         return own
 
     def _merge(self, twin: Finding, found: Finding) -> None:
         twin.refuted, twin.gone = not (twin.gone or found.born), True
         self.new.pop(twin, None)
-        self._merged[twin] = found
         found.sources |= twin.sources
 
-    def _replace_merged(self) -> None:
-        merged, self._merged = self._merged, {}
+    def _replace(self, merged: dict[Finding, Finding]) -> None:
         for source, path in {(source, twin.path) for twin in merged for source in twin.sources}:
             view = self._view(source, path)
             view.update({seen: merged[found] for seen, found in view.items() if found in merged})
 
     def _hold(self, source: Source, found: Finding, seen: Finding) -> None:
         # A server marks where an error ends, which a checker's word for the same place does not.
-        is_as_it_was = (found.place, found.kind[2]) == (seen.place, seen.kind[2])
-        if not (source.final and is_as_it_was) or all(each.final for each in found.sources):
-            found.path, found.item, found.line = seen.path, seen.item, seen.line
-            found.marked, found.column = seen.marked, seen.column
+        has_servers_word = source.final and not all(each.final for each in found.sources)
+        if not (has_servers_word and (found.place, found.kind[2]) == (seen.place, seen.kind[2])):
+            found.move_to(seen)
         found.sources.add(source)
         found.gone = found.refuted = found.refuted and not source.final
         if found.born and not found.gone:

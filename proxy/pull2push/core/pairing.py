@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from pull2push.core.findings import BLANK, Finding
 
@@ -16,14 +16,20 @@ _WORDS = re.compile(r"\w+")
 Sign = Callable[[Finding], Hashable]
 
 
-def _wording(found: Finding) -> Hashable:
+@lru_cache(maxsize=256)
+def _words(message: str) -> str:
     """A message can name a moved line, list a union in another order, or be cut short in a long path."""
-    message = found.kind[2].partition('import("')[0]
-    return found.severity, *sorted(_WORDS.findall(_LINE_NUMBER.sub("", message)))
+    return " ".join(sorted(_WORDS.findall(_LINE_NUMBER.sub("", message.partition('import("')[0]))))
+
+
+def _wording(found: Finding) -> Hashable:
+    severity, _, message = found.kind
+    return severity, _words(message)
 
 
 def _kind(found: Finding) -> Hashable:
-    return found.kind[1], _wording(found)
+    severity, code, message = found.kind
+    return severity, code, _words(message)
 
 
 def _code(found: Finding) -> Hashable:
@@ -59,21 +65,17 @@ def pair(
     region = {found: old_regions.get(found.place[1]) for found in before}
     region |= {found: new_regions.get(found.place[1]) for found in now}
     still_there = set(new_lines)
-    pairs: dict[Finding, Finding] = {}
+    pairs, unpaired = dict[Finding, Finding](), dict.fromkeys(before)
 
     def match(kind: Sign, where: Sign, sign: Sign) -> None:
-        taken = set(pairs.values())
-        candidates: dict[Hashable, deque[Finding]] = {}
-        for old in before:
-            if old not in taken:
-                candidates.setdefault((kind(old), where(old), sign(old)), deque()).append(old)
+        candidates: dict[Hashable, list[Finding]] = {}
+        for old in reversed(unpaired):
+            candidates.setdefault((kind(old), where(old), sign(old)), []).append(old)
         for new in now if candidates else ():
             olds = None if new in pairs else candidates.get((kind(new), where(new), sign(new)))
-            # A diff can line up like lines of two functions.
-            fitting = (old for old in olds or () if still_there.intersection(old.scope) <= set(new.scope))
-            if olds and (earlier := next(fitting, None)):
-                olds.remove(earlier)
+            if olds and (earlier := _take_fitting(olds, new, still_there)):
                 pairs[new] = earlier
+                del unpaired[earlier]
 
     def unchanged_line(found: Finding) -> Hashable:
         return number if (number := region[found]) is not None and number >= 0 else found
@@ -92,6 +94,15 @@ def pair(
             for sign in signs:
                 match(kinds.__getitem__, where, sign)
     return pairs
+
+
+def _take_fitting(olds: list[Finding], new: Finding, still_there: set[int]) -> Finding | None:
+    """The last of these that lies in the same function. A diff can line up like lines of two."""
+    for index in reversed(range(len(olds))):
+        scope = olds[index].scope
+        if scope == new.scope or still_there.intersection(scope) <= set(new.scope):
+            return olds.pop(index)
+    return None
 
 
 def likeness(gone: Finding, found: Finding) -> float:

@@ -1,9 +1,9 @@
 """The parts of a project for one client: those that the languages detect, and the servers asked for."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from pull2push.backend.client import Client, selects
 from pull2push.config.load import Config, load
@@ -49,6 +49,11 @@ class Detected:
         naming = [part for part in self.holders(path) if server in part.server_names]
         return [part for part in naming if part.folder == naming[0].folder]
 
+    @cached_property
+    def _recent_deciders(self) -> Callable[[str, str], list[Part]]:
+        """One file can have thousands of diagnostics."""
+        return lru_cache(1)(self.deciders)
+
     def uses(self, server: Server, path: str, *, navigation: bool) -> bool:
         if not selects(server.files, self.root, path):
             return False
@@ -78,7 +83,7 @@ class Detected:
 
     def admits(self, server: str, path: str, item: Json) -> bool:
         """Whether a server's diagnostic may be shown before a checker has confirmed it."""
-        parts = self.deciders(server, path)
+        parts = self._recent_deciders(server, path)
         return all(server in p.servers and (not p.checker or p.checker.admits(path, item)) for p in parts)
 
     def outdated_by(self, changes: Changes) -> bool:

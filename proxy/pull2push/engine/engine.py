@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 import anyio
 import anyio.abc
-from structlog.contextvars import clear_contextvars
 
 from pull2push.backend import supervisor
 from pull2push.backend.backend import Backend
@@ -16,7 +15,7 @@ from pull2push.backend.client import Client
 from pull2push.config.load import load
 from pull2push.disk.disk import Disk
 from pull2push.home import UserError
-from pull2push.transport.log import log
+from pull2push.transport.log import clear_contextvars, log
 from pull2push.transport.process import memory_mb
 
 _TICK_SECONDS, _SUPERVISE_SECONDS = 0.05, 1

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 
 import anyio
 
@@ -34,6 +35,29 @@ class Standing:
     awaited: list[Finding] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class _Judges:
+    """The checkers that have the last word on what one server says of one file."""
+
+    # Those whose verdict on it stands, and those whose entered verdict a change has overtaken.
+    present: list[Account]
+    earlier: list[Account]
+    # Whether a verdict on it is to come.
+    is_due: bool
+
+    @classmethod
+    def of(cls, settled: Sequence[Account], pending: Sequence[Account], server: str, path: str) -> "_Judges":
+        settled, pending = (
+            [each for each in accounts if server in each.judgement.part.server_names]
+            for accounts in (settled, pending)
+        )
+        return cls(
+            [each for each in settled if each.judgement.clears(path)],
+            [each for each in pending if each.entered and not each.behind and each.judgement.clears(path)],
+            any(each.judgement.bears_on(path) for each in pending),
+        )
+
+
 class Passes:
     def __init__(self, disk: Disk, journal: Journal, start: Callable[..., None]) -> None:
         self._journal, self._start = journal, start
@@ -61,43 +85,30 @@ class Passes:
         """By these of the passes. A server's finding that a present verdict lacks is refuted here."""
         settled = [each for each in accounts if not self.verdicts.pending(each)]
         pending = [each for each in accounts if each not in settled]
-        result = Standing()
+        result, judges = Standing(), cache(partial(_Judges.of, settled, pending))
         for found in list(self.ledger.new):
-            giver = next((each for each in quick if each.holds(found)), None)
             if any(account.holds(found) for account in settled):
                 result.believed.append(found)
-            elif giver is None:
-                result.awaited += [found] if any(account.holds(found) for account in pending) else []
-            else:
-                self._weigh(found, giver, detected, settled, pending, result)
+            elif giver := next((each for each in quick if each.holds(found)), None):
+                self._weigh(found, giver, detected, judges(giver.backend.server.name, found.path), result)
+            elif any(account.holds(found) for account in pending):
+                result.awaited.append(found)
         return result
 
     def _weigh(
-        self,
-        found: Finding,
-        giver: QuickPass,
-        detected: Detected,
-        settled: Sequence[Account],
-        pending: Sequence[Account],
-        result: Standing,
+        self, found: Finding, giver: QuickPass, detected: Detected, judges: _Judges, result: Standing
     ) -> None:
         """Place a finding that only a server vouches for."""
-        server = giver.backend.server.name
-        admitted = found.judged or detected.admits(server, found.path, found.item)
-        for account in settled:  # a verdict has no say on what came after it
-            if _clears(account, server, found.path) and found.born > account.judgement.began:
-                account.judgement.required, pending = found.born, [*pending, account]
-        is_due = any(
-            server in each.judgement.part.server_names and each.judgement.bears_on(found.path)
-            for each in pending
-        )
-        if is_due:
+        admitted = found.judged or detected.admits(giver.backend.server.name, found.path, found.item)
+        # A verdict has no say on what came after it.
+        outdated = [each for each in judges.present if found.born > each.judgement.began]
+        for account in outdated:
+            account.judgement.required = max(account.judgement.required, found.born)
+        if outdated or judges.is_due:
             # Where the server could not be shown the past, the last verdict lacked this finding.
-            entered = (each for each in pending if each.entered and not each.behind)
-            was_absent = not found.judged and any(_clears(each, server, found.path) for each in entered)
-            found.certain |= admitted and was_absent
+            found.certain |= admitted and not found.judged and bool(outdated or judges.earlier)
             (result.believed if admitted and found.certain else result.awaited).append(found)
-        elif found.severity <= _WARNING and any(_clears(each, server, found.path) for each in settled):
+        elif found.severity <= _WARNING and judges.present:
             self.ledger.refute(found)
             if admitted and found.certain and found.severity == 1:
                 self.refuted += 1
@@ -122,9 +133,3 @@ class Passes:
             self._restarted[quick] = now
             backend.stop()
             quick.start(reading=[found.path])
-
-
-def _clears(account: Account, server: str, path: str) -> bool:
-    """Whether this verdict has the last word on what the server says of the file."""
-    judgement = account.judgement
-    return server in judgement.part.server_names and judgement.clears(path)

@@ -25,10 +25,10 @@ from pull2push.engine.passes import Passes
 from pull2push.home import UserError
 from pull2push.impact.account import Account
 from pull2push.transport.signal import Signal
+from pull2push.transport.threads import aside
 from pull2push.wire.uris import inside
 
 _MAX_DETECTIONS = 8
-_MAX_ROUTED_AT_ONCE = 100
 # Beside the files of every known server: what else a checker reads. Other files have no baseline kept.
 _ALSO_KEPT = ("*.{json,toml,yaml,yml,ini,cfg,html,vue,svelte,astro,mdx,ipynb}",)
 
@@ -167,7 +167,7 @@ class Project:
                     group[2].extend([path] if served else [])
             return list(groups.values())
 
-        groups = sort() if len(paths) < _MAX_ROUTED_AT_ONCE else await anyio.to_thread.run_sync(sort)
+        groups = await aside(sort, size=len(paths))
         return {self.backend(client, server, path): sources for server, path, sources in groups}
 
     def owns(self, path: str) -> bool:

@@ -1,7 +1,6 @@
 """The hub: it accepts this user's relays, and leaves soon after its last client and backend."""
 
 import contextlib
-import gc
 import hmac
 import marshal
 import os
@@ -13,6 +12,7 @@ import anyio.abc
 
 from pull2push.engine import engine as engines
 from pull2push.engine.shared import SharedEngine
+from pull2push.hub import heap
 from pull2push.hub.address import SECRET_LENGTH
 from pull2push.hub.service import Service
 from pull2push.transport.link import GONE
@@ -97,6 +97,7 @@ def main(listener: socket.socket, secrets: tuple[bytes, bytes] | None, own_file:
                 async with anyio.create_task_group() as tasks:
                     tasks.start_soon(hub.accept, listener)
                     tasks.start_soon(hub.leave_when_unused, own_file)
+                    tasks.start_soon(heap.tidy_in_lulls)
             with contextlib.suppress(OSError):
                 os.unlink(own_file)
                 os.unlink(f"{os.path.splitext(own_file)[0]}.pid")
@@ -109,8 +110,6 @@ def main(listener: socket.socket, secrets: tuple[bytes, bytes] | None, own_file:
                     peer.send(frame(b""))
             os._exit(0)  # worker threads may still be blocked
 
-    # Both would keep every client waiting: a full collection that visits all that was imported, and a busy
-    # thread, which by default holds the interpreter for 5 ms after each of the loop's system calls.
-    gc.freeze()
+    # By default a busy thread holds the interpreter for 5 ms after each of the loop's system calls.
     sys.setswitchinterval(0.001)
     anyio.run(run)

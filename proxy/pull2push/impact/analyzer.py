@@ -44,8 +44,8 @@ class Analyzer(Protocol):
 
     def push_front(self, paths: Iterable[str]) -> None: ...
 
-    async def next(self, known: Iterable[str]) -> list[str]:
-        """The next files to check; none when all is done. `known` are those that have findings."""
+    async def next(self, known: Callable[[], Iterable[str]]) -> list[str]:
+        """The next files to check; none when all is done. `known` lists those that have findings."""
 
     async def diagnose(self, paths: Sequence[str]) -> dict[str, Outcome]: ...
 
@@ -114,11 +114,11 @@ class ServerAnalyzer:
     def push_front(self, paths: Iterable[str]) -> None:
         self._queue = dict.fromkeys(paths) | self._queue
 
-    async def next(self, known: Iterable[str]) -> list[str]:
+    async def next(self, known: Callable[[], Iterable[str]]) -> list[str]:
         if not self._queue and self._unspread:
             backend, changes = self._reports.backend, dict(self._unspread)
             reconfigured = any(file_events.configures(backend, path) for path in self._changes)
-            reached = await self._dependents.find(changes, known, reconfigured=reconfigured)
+            reached = await self._dependents.find(changes, known(), reconfigured=reconfigured)
             done = set(edited(backend, changes))
             self._queue |= {p: None for p in reached if p not in done and inside(backend.launch.project, p)}
             self._unspread = {}

@@ -23,6 +23,7 @@ from pull2push.impact.analyzer import Analyzer
 from pull2push.impact.file_states import FileStates
 from pull2push.transport.log import log
 from pull2push.transport.signal import Signal
+from pull2push.transport.threads import aside
 from pull2push.wire.messages import BAD_SHAPE, Json, RpcError
 from pull2push.wire.uris import inside
 
@@ -30,6 +31,7 @@ _ATTEMPTS = 3
 _MAX_MOVED = 50
 _WARNING, _HINT = 2, 4
 _QUICK_SECONDS = 1
+_ANSWER_SECONDS = 0.01
 
 AnalyzerFor = Callable[[DiskBackend, Callable[[], Awaitable[Earlier]]], Awaitable[Analyzer]]
 
@@ -51,7 +53,7 @@ class QuickPass:
         # Why no file could be checked.
         self.failure: str | None = None
         self.running = False
-        # The last change that it heard of, and the last that it has followed to its end.
+        # The last change that it heard of, and a moment up to which it has followed all to their end.
         self.last_change = self._settled = 0
         # The files as they were at that end, where they differ from the baseline.
         self._texts = Texts()
@@ -91,10 +93,13 @@ class QuickPass:
         if changes:
             self.files.note(changes)
             self.last_change = moment or tick()
+            self._changed.fire()
 
     def start(self, reading: Iterable[str] = ()) -> None:
         """Work in the background on what has changed, and get ready for edits to the files being read."""
         self._to_warm |= dict.fromkeys(reading)
+        if not self.behind:
+            self._note_settled()
         if not self.running:
             self.files.retry()
             if self.behind or self._to_warm:
@@ -146,6 +151,7 @@ class QuickPass:
         if process is not self._process or self._analyzer is None:
             self._analyzer = await self._analyzer_for(self.backend, self._earlier)
             self._process, self._warmed = process, False
+            self._start(self._close_after, process)
             states.untaken = states.changes
             own = (found.path for found in self._ledger.new if self.source in found.sources)
             await self._analyzer.plan(states.take, list(own) if states.untaken else [])
@@ -162,17 +168,30 @@ class QuickPass:
                 raise UserError(f"{self.backend.server.name} ended during the check")
             if states.untaken:
                 await analyzer.plan(states.take, states.suspects)
-            elif paths := await analyzer.next(self._ledger.files(self.source)):
+            elif paths := await analyzer.next(lambda: self._ledger.files(self.source)):
                 await self._check(analyzer, paths)
             elif states.untaken:
                 continue
             elif self.behind:
                 await self._settle(analyzer)
-                if not self.behind:  # the agent has its answer, so there is time to get ready
-                    await analyzer.warm(())
+                await self._get_ready(analyzer)
             else:
                 await self._warm_up(analyzer)
             self._warmed = True
+
+    async def _close_after(self, process: ServerProcess) -> None:
+        """What the analyzer knows is of no use to the next process, and would fill an idle hub."""
+        await self.backend.changed.until(lambda: process.closed or process is not self._process)
+        await self._changed.until(lambda: not self.running)
+        if process is self._process:
+            self.close()
+
+    async def _get_ready(self, analyzer: Analyzer) -> None:
+        """For the next edit, once the agent has its answer."""
+        with anyio.move_on_after(_ANSWER_SECONDS):
+            await self._changed.until(lambda: self.behind)
+        if not self.behind:
+            await analyzer.warm(())
 
     async def _earlier(self) -> Earlier:
         if self._baseline is None:
@@ -205,7 +224,7 @@ class QuickPass:
             if isinstance(outcome, str):  # one that is slow to fail would hold every step
                 states.failed(path, outcome, retry=anyio.current_time() - began < _QUICK_SECONDS)
             else:
-                now[path] = self._findings(path, outcome)
+                now[path] = await aside(self._findings, path, outcome, size=len(outcome))
         faulty = [path for path, found in now.items() if found]
         origins = self._origins(list(filter(states.is_changed, faulty)))
         unknown = [p for p in (*faulty, *origins) if not ledger.knows(self.source, p) and states.has_past(p)]
@@ -251,7 +270,11 @@ class QuickPass:
         deleted = self._deleted()
         self._ledger.forget(self.source, deleted)
         self.files.settle(deleted)
-        self._settled = self.last_change
+        self._note_settled()
         self.backend.used = anyio.current_time()
         analyzer.settle()
         self._changed.fire()
+
+    def _note_settled(self) -> None:
+        """What a failed file has when it is tried again is put down to the last change."""
+        self._settled = self.last_change if self.files.failures else tick()

@@ -9,12 +9,16 @@ from typing import Any
 from pull2push.home import log_file
 
 # structlog imports rich where it finds it, which doubles the launch time for colours that go unused.
+# So no other module imports structlog.
 sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
 import structlog  # noqa: E402 - see above
+from structlog.contextvars import bind_contextvars, clear_contextvars  # noqa: E402 - see above
 from structlog.typing import EventDict, FilteringBoundLogger  # noqa: E402 - see above
 
 if sys.modules["rich"] is None:
     del sys.modules["rich"]
+
+__all__ = ["MAX_BYTES", "bind_contextvars", "clear_contextvars", "last_errors", "log"]
 
 MAX_BYTES = 2 * 1024 * 1024
 _DEBUG, _INFO = 10, 20

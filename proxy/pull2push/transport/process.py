@@ -16,6 +16,7 @@ from pull2push.transport.pipes import Pipes
 
 # For `creationflags`: on Windows a child would otherwise open a console window.
 NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+CORES = os.cpu_count() or 1
 _STDERR_KEPT = 2000
 _POLL_SECONDS = 0.5
 _NICENESS = 5

@@ -18,10 +18,9 @@ from pull2push.languages.typescript.program import Program
 from pull2push.languages.typescript.reach import Reach
 from pull2push.languages.typescript.snapshot import Snapshot
 from pull2push.languages.typescript.timeline import Timeline
+from pull2push.transport.threads import aside
 
 _AT_ONCE, _MOST_WARMED = 500, 3
-# Up to this many changes, a thread would cost more time than it frees.
-_FEW = 20
 
 
 class TypeScriptAnalyzer:
@@ -69,10 +68,7 @@ class TypeScriptAnalyzer:
                 [*edited(self._backend, changes), *filter(self._reach.reportable, members), *served]
             )
 
-        if len(changed) > _FEW:
-            await anyio.to_thread.run_sync(compare)
-        else:
-            compare()
+        await aside(compare, size=len(changed))
 
     async def everything(self) -> list[str]:
         await self._timeline.widen(await self._program.whole())
@@ -81,7 +77,7 @@ class TypeScriptAnalyzer:
     def push_front(self, paths: Iterable[str]) -> None:
         self._reach.push_front(paths)
 
-    async def next(self, known: Iterable[str]) -> list[str]:
+    async def next(self, known: Callable[[], Iterable[str]]) -> list[str]:
         timeline, reach = self._timeline, self._reach
         while True:
             paths = {path: timeline.now.homes(path) for path in islice(reach.queue, _AT_ONCE)}

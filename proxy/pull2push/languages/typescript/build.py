@@ -2,9 +2,9 @@
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, cached_property, lru_cache, partial
 
 import anyio
 import anyio.to_thread
@@ -16,11 +16,12 @@ from pull2push.home import UserError
 from pull2push.impact.checker import Checker, Run, Verdict
 from pull2push.languages.typescript import tsconfig
 from pull2push.languages.typescript.tsc import NO_OUTPUT, Tsc
+from pull2push.transport.process import CORES
 from pull2push.transport.signal import Signal
 from pull2push.wire.messages import Json
 from pull2push.wire.uris import inside
 
-_AT_ONCE = min(os.cpu_count() or 1, 8)
+_AT_ONCE = min(CORES, 8)
 _DECLARED = (".d.ts", ".d.mts", ".d.cts")
 _DECLARATIONS = ("--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--noEmitOnError", "false")
 
@@ -47,8 +48,13 @@ class Build(Checker):
         return self.projects[-1].name
 
     def admits(self, path: str, item: Json) -> bool:
-        nearest = (each for each in self.projects if inside(os.path.dirname(each.config), path))
-        return all(each.admits(path, item) for each in nearest)
+        return all(each.admits(path, item) for each in self._around(path))
+
+    @cached_property
+    def _around(self) -> Callable[[str], list[Tsc]]:
+        """Gives the projects whose folders hold a file, which may have thousands of diagnostics."""
+        folders = [(os.path.dirname(each.config), each) for each in self.projects]
+        return lru_cache(1)(lambda path: [each for folder, each in folders if inside(folder, path)])
 
     async def run(self, run: Run) -> Verdict:
         if run.cache == os.devnull:

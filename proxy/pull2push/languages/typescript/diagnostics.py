@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pull2push.languages.typescript.api import Api, Call
+from pull2push.transport.threads import aside
 from pull2push.wire.messages import Json
 
 _SEVERITIES = {1: 1, 0: 2}  # the compiler's categories are warning, error, suggestion and message
@@ -32,9 +33,16 @@ async def by_file(
     call: Call, calls: Sequence[tuple[str, Json]], paths: Iterable[str]
 ) -> dict[str, list[Diagnostic]]:
     """The answer to a batch of `requests`. What two projects say alike is given once."""
+    results = [result or [] for result in await call.results()]
+    return await aside(_by_file, results, calls, paths, size=sum(map(len, results)))
+
+
+def _by_file(
+    results: Sequence[list[Json]], calls: Sequence[tuple[str, Json]], paths: Iterable[str]
+) -> dict[str, list[Diagnostic]]:
     found: dict[str, dict[object, Diagnostic]] = {path: {} for path in paths}
-    for (method, _), result in zip(calls, await call.results(), strict=True):
-        for each in result or ():
+    for (method, _), result in zip(calls, results, strict=True):
+        for each in result:
             if (same_file := found.get(os.path.normpath(each.get("fileName") or ""))) is not None:
                 diagnostic = _read(each, is_syntactic=method == _SYNTACTIC)
                 same_file.setdefault((each["pos"], each["code"], diagnostic.item["message"]), diagnostic)

@@ -3,7 +3,6 @@
 A program checks one file at a time. Different projects work side by side, and so do copies of one.
 """
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -16,12 +15,13 @@ from pull2push.languages.typescript.api import Call, Taken
 from pull2push.languages.typescript.diagnostics import Diagnostic
 from pull2push.languages.typescript.snapshot import Snapshot
 from pull2push.transport.log import log
+from pull2push.transport.process import CORES
 from pull2push.transport.signal import Signal
 from pull2push.wire.messages import Json, RpcError
 
 # A copy must work out the shared types again, which pays only for this many files.
 _FILES_PER_LANE = 16
-_MOST_LANES, _MOST_AT_ONCE = 8, 16
+_LANES, _MOST_AT_ONCE = min(CORES, 8), 16
 
 Homes = tuple[str, ...]
 
@@ -83,8 +83,10 @@ class Lanes:
     def dispatch(self) -> None:
         busy = [job.address for job in self._jobs if not job.call.done]
         for homes, queue in list(self._queues.items()):
+            if len(busy) >= _LANES:
+                return
             for address in (self.snapshot.address(homes[0]), *self._copies.get(homes[0], ())):
-                if queue and address not in busy and len(busy) < _cores():
+                if queue and address not in busy and len(busy) < _LANES:
                     # Smaller toward the end, so that the lanes finish together.
                     paths = list(islice(queue, min(_MOST_AT_ONCE, 1 + len(queue) // 50)))
                     for path in paths:
@@ -108,10 +110,10 @@ class Lanes:
 
     async def _widen(self) -> None:
         """Where projects are too few to keep the cores busy, copy the one that has most to do."""
-        if not 0 < len(self._queues) < _cores():
+        if not 0 < len(self._queues) < _LANES:
             return
         homes, queue = max(self._queues.items(), key=lambda item: len(item[1]))
-        wanted = min(_cores() - len(self._queues), len(queue) // _FILES_PER_LANE)
+        wanted = min(_LANES - len(self._queues), len(queue) // _FILES_PER_LANE)
         if wanted and homes[0] not in self._copies:
             self._copies[homes[0]] = await self._copy(homes[0], min(wanted, self._affordable()))
             self.dispatch()
@@ -123,7 +125,7 @@ class Lanes:
             size: int = psutil.Process(process.pid).memory_info().rss if process and limit else 0
         except psutil.Error:
             return 0
-        return max(0, 2 * (limit - size) // size) if size else _MOST_LANES
+        return max(0, 2 * (limit - size) // size) if size else _LANES
 
     async def _copy(self, config: str, count: int) -> list[Json]:
         if not count:
@@ -157,7 +159,3 @@ async def check(
     finally:
         lanes.stop()
     return found
-
-
-def _cores() -> int:
-    return min(_MOST_LANES, os.cpu_count() or 1)

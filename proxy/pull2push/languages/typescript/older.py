@@ -38,9 +38,7 @@ def is_older(version: str | None) -> bool:
 
 
 def admits(version: str, options: Mapping[str, object], item: Json) -> bool:
-    """Whether this version would give TypeScript 7's diagnostic for a `.ts` file, under these options."""
-    if not is_older(version):
-        return True
+    """Whether an older version would give TypeScript 7's diagnostic for a `.ts` file, under these options."""
     number, code = _number(version), item.get("code")
     if code not in _AGREED:
         return code in _NOT_CALLABLE and options.get("esModuleInterop") is True

@@ -103,7 +103,8 @@ class Reach:
             for importer, specifier in self.graph.importers(path, names):
                 self._reach(importer, specifier, names)
             await anyio.lowlevel.checkpoint()
-        await self._redirect()
+        if self._shifted:
+            await self._redirect()
         self._sweep(self._holders([path for path, names in changed.items() if GLOBAL in names]))
         self._sweep([config for config in configs if self._is_much(self._queued, config)])
         return True
@@ -112,7 +113,8 @@ class Reach:
         """Files came or went, so some imports may lead elsewhere than before."""
         now, base = self._timeline.now, self._timeline.base
         shifted, self._shifted = list(self._shifted), set()
-        imports = self.graph.redirectable(shifted, [now.projects[c].members for c in self._holders(shifted)])
+        members = [now.projects[config].members for config in self._holders(shifted)]
+        imports = await anyio.to_thread.run_sync(self.graph.redirectable, shifted, members)
         targets, before = await now.resolve(imports), await base.resolve(imports) if base else {}
         self.graph.link(targets)
         for each in imports:

@@ -13,7 +13,7 @@ from pull2push.wire.messages import Json
 from pull2push.wire.uris import inside
 
 _MODES = (99, 1, 0)  # as an ES module, as CommonJS, and with no mode
-_CHUNK = 500
+_CHUNK = 200
 _NO_FILES = frozenset[str]()
 
 Import = tuple[str, str]  # a file and one of its specifiers

@@ -16,6 +16,7 @@ from pull2push.impact.checker import Checker, Run, Verdict, diagnostic
 from pull2push.languages.typescript import older
 from pull2push.languages.typescript.compiler import Compiler
 from pull2push.languages.typescript.tsconfig import Tsconfig
+from pull2push.transport.process import CORES
 from pull2push.wire.messages import Json
 from pull2push.wire.uris import inside
 
@@ -77,8 +78,7 @@ class Tsc(Checker):
             await anyio.to_thread.run_sync(_forget_if_unsound, state)
         exact = ("--assumeChangesOnlyAffectDirectDependencies", "false")
         # Each of its four checkers repeats some work, which pays only with a core for each.
-        cores = os.cpu_count() or _CHECKERS
-        lanes = ("--checkers", str(cores)) if self.compiler.major >= 7 and cores < _CHECKERS else ()
+        lanes = ("--checkers", str(CORES)) if self.compiler.major >= 7 and CORES < _CHECKERS else ()
         verdict = await self._call(run, *emit, *incremental, *exact, *lanes, "--listFiles")
         if run.cache != os.devnull:
             await anyio.to_thread.run_sync(_note_blind_spots, state, verdict)
@@ -127,10 +127,11 @@ class Tsc(Checker):
         return verdict
 
     def admits(self, path: str, item: Json) -> bool:
-        version = self.compiler.version
-        if older.is_older(version) and path.endswith(_JAVASCRIPT):
+        if self.compiler.major >= 7:
+            return True
+        if path.endswith(_JAVASCRIPT):
             return item.get("code") in older.SYNTAX
-        return older.admits(version, json.loads(self.options), item)
+        return older.admits(self.compiler.version, json.loads(self.options), item)
 
 
 def reported(output: str, config: str) -> Iterator[tuple[str, Json]]:
