@@ -3,12 +3,15 @@
 import contextlib
 import random
 import sys
+import time
 
 from tests.bench.lean import PULL, bare, proxied
 from tests.bench.proxy import DEBOUNCE
 from tests.bench.rows import SCRIPT, Row, command, family, hook, hub, medians, megabytes, project, rest
 from tests.support import corpus, mutations, npm
 from tests.support.peer import wait_until
+
+_IDLE_SECONDS = 3
 
 
 def rows():
@@ -112,6 +115,7 @@ def _memory(world, names):
     with contextlib.ExitStack() as stack:
         relays = join("1", PULL2PUSH_IDLE_MINUTES="0.02")
         wait_until(lambda: not world.running())
+        time.sleep(_IDLE_SECONDS)
         yield Row(
             "one idle agent and the hub: PSS", megabytes([*relays, *family(hub(world))]), "MB", limit=50
         )

@@ -6,7 +6,7 @@ import sys
 
 from pull2push import clients
 from pull2push.agent.events import Answer
-from tests.bench.rows import SCRIPT, Row, command, medians, project, timed
+from tests.bench.rows import HOOK, Row, command, medians, project, timed
 from tests.support import agents, npm
 from tests.support.clients import Home
 from tests.support.recorded import AGENTS, recorded
@@ -43,7 +43,7 @@ def _starts(world, rounds):
 
     def hook(name):
         event = json.dumps(events[name]).encode()
-        return lambda _: command(world, SCRIPT, "hook", "--client", "gemini", stdin=event)[0]
+        return lambda _: command(world, *HOOK, "--client", "gemini", stdin=event)[0]
 
     hook("session-start")(None)
     ms = medians(range(rounds), turn=hook("prompt"), command=hook("before-bash"), step=hook("bash-failed"))

@@ -13,10 +13,13 @@ from pathlib import Path
 
 import psutil
 
+from pull2push.install import launcher
 from tests.support import corpus
 from tests.support.world import World
 
 SCRIPT = str(Path(sys.executable).with_name("pull2push"))
+# As `setup` installs it.
+HOOK = [*launcher.started_by(sys.executable), "hook"]
 
 
 @dataclass
@@ -82,7 +85,7 @@ def command(world, *words, stdin=b"", codes=(0, 1)):
 def hook(world, event="PostToolBatch", tool="Bash", name=None, session="main"):
     call = {"tool_name": tool, "tool_input": {"file_path": str(world.root / name)} if name else {}}
     fields = {"hook_event_name": event, "session_id": session, "cwd": str(world.root), "tool_calls": [call]}
-    elapsed, output = command(world, SCRIPT, "hook", stdin=json.dumps(fields).encode())
+    elapsed, output = command(world, *HOOK, stdin=json.dumps(fields).encode())
     assert "could not" not in output, output
     return elapsed, output
 

@@ -8,7 +8,7 @@ import threading
 from tests.bench.agents import edit
 from tests.bench.lean import PULL, Lean, bare
 from tests.bench.rows import SCRIPT, Row, command, family, hook, hub, medians, megabytes, project, rest, timed
-from tests.support import monorepo
+from tests.support import monorepo, npm
 from tests.support.mcp import Mcp
 
 SIZE = 20_000
@@ -20,7 +20,6 @@ def rows():
     limits = {_QUIET: (60, ""), _OVERHEAD: (small[_OVERHEAD] * 1.5, "x 1.5")}
     limits |= {measure: (50, "") for measure in large if measure.startswith("longest stall")}
     limits["hook, first edit, backend not started"] = 1500, ""
-    limits |= {measure: (50, "") for measure in large if measure.startswith("longest stall")}
     for measure, figure in large.items():
         unit = "MB" if measure.startswith("memory") else "ms"
         yield Row(measure, figure, unit, small[measure], "on a tenth", *limits.get(measure, ()))
@@ -47,7 +46,8 @@ def figures(size):
             found |= stalls.during("MCP tools", _tools(world, names[0]))
         found |= _edits(world, files, names[1:12])
         own, *backend = family(hub(world))
-        return found | {"memory of the hub": megabytes([own]), "memory of the backend": megabytes(backend)}
+        found |= {"memory of the hub": megabytes([own]), "memory of the backend": megabytes(backend)}
+        return found | dict(_compiler(world, files, names[0]))
 
 
 class _Stalls(Lean):
@@ -83,11 +83,19 @@ def _step(world, expected, event="PostToolBatch"):
     return elapsed
 
 
+def _end(world):
+    """The hub then rests, so that the next figure has no work of this one in it."""
+    elapsed = _step(world, "", "Stop")
+    rest(hub(world))
+    return elapsed
+
+
 def _cold(world, files, name):
     world.write(_private(files, name))
     yield "hook, first edit, backend not started", _step(world, "1 new error")
     world.write({name: files[name]})
     _step(world, "1 fixed")
+    yield "the first end of a turn", _end(world)
 
 
 def _others(world, files, name):
@@ -102,6 +110,7 @@ def _others(world, files, name):
         yield f"hook, {measure}", _step(world, expected)
         world.write({each: files.get(each) for each in change})
         _step(world, expected and "fixed")
+        yield f"the end of that turn: {measure}", _end(world)
 
 
 def _switch(world):
@@ -109,6 +118,7 @@ def _switch(world):
     yield "hook, branch switch of a quarter of the files", _step(world, "")
     world.git("checkout", "-q", "main")
     _step(world, "")
+    _end(world)
 
 
 def _flood(world, files, name):
@@ -120,6 +130,7 @@ def _flood(world, files, name):
     yield "hook, one more error in that file", _step(world, "1 new error")
     world.write({name: files[name]})
     _step(world, "10001 fixed")
+    _end(world)
 
 
 def _commands(world, files, name):
@@ -151,6 +162,14 @@ def _tools(world, name):
         client.initialize().use("hover", **place)  # the first call loads the SDK
         for tool, arguments in calls.items():
             yield f"MCP {tool}", timed(lambda t=tool, a=arguments: client.use(t, **a))
+
+
+def _compiler(world, files, name):
+    """The baselines of the ends of turns. They come last, as they write into the project."""
+    world.run("stop")
+    for measure in ("tsc -b, first", "tsc -b, after a private edit"):
+        yield measure, command(world, npm.tsc(), "-b")[0]
+        world.write({name: files[name].replace("* 2", "* 4")})
 
 
 def _edits(world, files, names):
