@@ -2,7 +2,7 @@
 
     python3 tests/run.py [--large] [pytest arguments]
 
-`--large` also installs the large language servers, and runs the tests that are marked as large.
+`--large` also checks the types for other systems, installs the large servers, and runs the tests marked so.
 """
 
 import os
@@ -31,13 +31,13 @@ def main(words):
     run("python", "-m", "pip", "install", "--quiet", "--editable", ".[dev]")
     run("ruff", "check")
     run("ruff", "format", "--check")
-    for platform in ("linux", "win32", "darwin"):
+    for platform in ("linux", "win32", "darwin") if "--large" in words else (sys.platform,):
         run("mypy", "--platform", platform, "--cache-dir", f".mypy_cache/{platform}")
     run("lint-imports")
     if "--large" in words:
         run("python", "-m", "tests.support.servers", "--large")
     # The tests mostly wait for other processes, so more workers than cores pay.
-    run("pytest", "--numprocesses=4", *words)
+    run("pytest", "--numprocesses=4", "--dist=worksteal", *words)
 
 
 if __name__ == "__main__":

@@ -74,6 +74,7 @@ def test_each_mistake_is_named_with_its_mend(world):
     assert lines["ok"].count(ERROR) == 3
 
 
+@pytest.mark.large
 @pytest.mark.skipif(sys.platform == "win32", reason="it needs a symlink")
 def test_a_projects_own_compiler_runs_only_once_it_is_trusted(world):
     world.typescript({})

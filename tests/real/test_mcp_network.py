@@ -127,6 +127,7 @@ def test_the_sdks_client(world, serve, transport, era):
     anyio.run(session)
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("version", [*stdio.HANDSHAKE_VERSIONS, stdio.STATELESS_VERSION])
 def test_the_answers_given_without_the_sdk_are_the_sdks(serve, connect, version):
     meta = {"protocolVersion": version, "clientCapabilities": {}, "clientInfo": HELLO["clientInfo"]}
@@ -273,6 +274,7 @@ def test_options_settings_and_commands_of_lsp_clients_reach_no_server(world, ser
         assert "FROM_CLIENT" not in json.dumps(server.process().received)
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     ("arguments", "env", "cause"),
     [

@@ -45,6 +45,7 @@ def trust(world):
     assert world.run("trust").returncode == 0
 
 
+@pytest.mark.large
 def test_gopls(world, using):
     needless = "require unused.invalid/x v0.0.0\n\nreplace unused.invalid/x => ./x\n"
     world.write(
@@ -88,6 +89,7 @@ def test_gopls(world, using):
     )
 
 
+@pytest.mark.large
 def test_rust_analyzer(world, using):
     manifest = '[package]\nname = "demo"\nversion = "0.1.0"\nedition = "2021"\n'
     world.write(
@@ -118,6 +120,7 @@ def test_rust_analyzer(world, using):
     assert client.use("rust_reload_workspace").startswith("Done.")
 
 
+@pytest.mark.large
 def test_clangd(world, using):
     header = "struct Base { int id; };\nstruct Kid : Base {};\nint area(int side);\n"
     source = '#include "s.h"\nint area(int side) { return side * side; }\n'
@@ -143,6 +146,7 @@ def test_two_servers_for_one_file(world, using):
     assert (world.root / "b.py").read_text() == "from a import Z\n\nx: int = Z()\n"
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     ("name", "files"),
     [

@@ -256,6 +256,7 @@ def tsc_errors(root):
     return sorted(re.findall(r"error (TS\d+)", done.stdout))
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     ("name", "symbol", "file", "target", "least"),
     [

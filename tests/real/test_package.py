@@ -33,6 +33,7 @@ def test_doctor_passes_after_uv_tool_install(wheel, tmp_path):
     assert home.run("pull2push", "doctor").stdout.count("error TS2554") == 3
 
 
+@pytest.mark.large
 def test_a_setup_from_uvx_outlives_its_cache_and_needs_no_path(wheel, tmp_path):
     home = clients.Home(tmp_path / "Zo\u00eb's $home", claude.executable(), codex.executable())
     folders = home.env["PATH"].split(os.pathsep)

@@ -7,9 +7,12 @@ import shutil
 import pytest
 
 from pull2push.install.bundled import PLUGIN
-from tests.support import claude, clients, samples
+from tests.support import claude, clients, samples, servers
 from tests.support.peer import wait_until
 from tests.support.samples import MORE_SAMPLES, SAMPLES, files_in
+
+_SLOW = (*servers.LARGE, "typescript-language-server")
+NAMES = [pytest.param(name, marks=[pytest.mark.large] * (name in _SLOW)) for name in SAMPLES]
 
 
 def problems(client, name, number):
@@ -28,7 +31,7 @@ def sure(text):
     return files_in(text)
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", NAMES)
 def test_lsp_shows_a_break_its_fix_and_a_change_on_disk(world, name, mode):
     sample = samples.install(world, name)
     client = world.spawn(mode, "--server", name)
@@ -48,7 +51,7 @@ def test_lsp_shows_a_break_its_fix_and_a_change_on_disk(world, name, mode):
     problems(client, sample.file, 2)
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", NAMES)
 def test_the_hook_and_check_from_a_cold_start(world, name):
     sample = samples.install(world, name)
     agent = world.agent().start()
@@ -74,7 +77,7 @@ def test_the_hook_and_check_from_a_cold_start(world, name):
     assert sure(agent.shell({sample.file: sample.broken})) == [sample.file]
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", NAMES)
 def test_the_hook_after_a_read(world, name):
     sample = samples.install(world, name)
     agent = world.agent().start()
@@ -128,6 +131,7 @@ def test_ty_finds_a_caller_that_does_not_name_the_changed_module(world):
     assert "covers" not in text
 
 
+@pytest.mark.large
 def test_an_error_that_only_the_rust_compiler_finds(world):
     sample = samples.install(world, "rust-analyzer")
     moved = "pub fn NAME(s: String) { drop(s); drop(s); }\n"
@@ -140,6 +144,7 @@ def test_an_error_that_only_the_rust_compiler_finds(world):
     assert sure(agent.shell({sample.caller: moved.replace("NAME", "new")})) == [sample.caller]
 
 
+@pytest.mark.large
 def test_rust_without_a_manifest_is_not_called_clean(world):
     samples.find(world, "rust-analyzer")
     world.write({"lone.rs": "fn main() { missing(); }\n"})

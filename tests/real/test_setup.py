@@ -121,6 +121,7 @@ def test_setup_an_edit_doctor_and_uninstall(home):
     assert own_files(home) == []
 
 
+@pytest.mark.large
 def test_doctor_finds_a_stale_or_silenced_plugin_and_its_mends_work(home):
     pull2push(home, "setup", "-y")
     codex.approve_hooks(home)
@@ -188,6 +189,7 @@ def test_what_the_user_changes_after_setup_is_kept(home):
     assert settings(home)[1].split() == (b"# later\n" + CODEX_SETTINGS).split()
 
 
+@pytest.mark.large
 def test_rivals(home):
     typescript, python = {".ts": "typescript"}, {".py": "python"}
     add_rivals(
@@ -220,6 +222,7 @@ def test_rivals(home):
     assert settings(home) == before
 
 
+@pytest.mark.large
 def test_an_unreadable_settings_file_is_named_and_left_alone(home):
     broken = home.claude / "settings.json"
     broken.write_bytes(b'{"model": ')
@@ -241,6 +244,7 @@ def test_an_unreadable_settings_file_is_named_and_left_alone(home):
     assert own_files(home) == []
 
 
+@pytest.mark.large
 @pytest.mark.skipif(sys.platform == "win32", reason="the client is wrapped in a shell script")
 @pytest.mark.parametrize(("after", "finish"), [("marketplace add", True), ("disable", False)])
 def test_a_killed_setup_can_be_finished_or_undone(home, tmp_path, after, finish):

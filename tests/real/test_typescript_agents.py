@@ -346,6 +346,7 @@ def test_the_verdict_finds_what_comes_by_a_rare_way(begin, case):
     assert by_the_end_of_the_turn(begin(before), change) == expected
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("begin", ["cold in git"], indirect=True)
 @pytest.mark.parametrize("case", CASES | RARE_CASES)
 def test_without_the_api_the_same_is_found(world, begin, case):

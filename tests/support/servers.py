@@ -73,7 +73,9 @@ def path_for(name):
     if name in ("pyright", "typescript-language-server", "json", "css", "eslint"):
         return _path(node_modules() / ".bin")
     path = _path(TOOLS / "debian", TOOLS / "conda" / "bin")
-    if not all(_succeeds(command.split(), path) for command in LARGE[name]):
+    # The machine's own would be of any version, and may lack its standard library.
+    is_ours = (TOOLS / "debian" / "installed.txt").exists()
+    if not (is_ours and all(_succeeds(command.split(), path) for command in LARGE[name])):
         pytest.skip(f"{name} is not installed; run: python -m tests.support.servers --large")
     return path
 
