@@ -12,7 +12,7 @@ import pytest
 
 from tests.support import npm
 from tests.support.peer import wait_until
-from tests.support.world import OPTIONS, ended
+from tests.support.world import OPTIONS, TSCONFIG, ended
 
 PRICE = "export function price(cents: number) { return cents; }\n"
 BROKEN = PRICE.replace("number", "string")
@@ -557,6 +557,21 @@ def test_a_branch_switch_removes_a_broken_file(world):
     text = agent.shell()
     assert "already had 1 error (at c.ts:1:19)" in text
     assert "1 fixed" in text
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="makes a link")
+def test_a_first_move_in_a_linked_package_reaches_its_importers_within_the_step(world):
+    price, index = "export const price = 1;", 'export * from "./price";'
+    files = {"money/price.ts": price, "money/index.ts": index, "app/a.ts": 'import { price } from "money";'}
+    world.write(files | {f"{name}/tsconfig.json": TSCONFIG for name in ("money", "app")})
+    world.write({".gitignore": "node_modules"})
+    world.commit()
+    (world.root / "app/node_modules").mkdir()
+    (world.root / "app/node_modules/money").symlink_to("../../money")
+    agent = world.agent().start()
+    agent.read("money/price.ts")  # the move comes while the server starts
+    text = agent.shell({"money/price.ts": None, "money/cost.ts": price})
+    assert places(text) == ["app/a.ts:1 TS2305", "money/index.ts:1 TS2307"]
 
 
 def test_each_worktree_has_its_own_backend_until_it_is_removed(world):

@@ -3,6 +3,7 @@
 A held snapshot says what was there before. Where no process saw that state, it is rebuilt from earlier texts.
 """
 
+import os
 from collections.abc import Awaitable, Callable, Sequence
 
 from pull2push.backend.disk_backend import DiskBackend
@@ -50,7 +51,9 @@ class Timeline:
 
     async def _rebuilt(self) -> Snapshot | None:
         earlier = await self.earlier()
-        if earlier.unknown or any(change.ignored for change in self.changes.values()):
+        # A workspace's own file is also reported by its paths through the links in `node_modules`.
+        ignored = (path for path, change in self.changes.items() if change.ignored)
+        if earlier.unknown or any(os.path.realpath(path) not in earlier.contents for path in ignored):
             return None
         self.exact = earlier.exact
         return await self.program.rewound(self.now, earlier.texts)
