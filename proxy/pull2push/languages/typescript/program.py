@@ -15,6 +15,7 @@ from pull2push.languages.typescript import older, tsconfig
 from pull2push.languages.typescript.api import Api, Taken
 from pull2push.languages.typescript.snapshot import Snapshot
 from pull2push.transport.log import log
+from pull2push.transport.threads import aside
 from pull2push.wire.uris import inside
 
 
@@ -62,7 +63,7 @@ class Program:
 
     async def near(self, changes: Changes) -> Snapshot:
         """The same, but only the projects of these files need be loaded and up to date."""
-        return await self._current(lambda snapshot: self._needed(changes, snapshot))
+        return await self._current(lambda snapshot: self._needed(changes, snapshot), len(changes))
 
     async def grown(self) -> Snapshot:
         """The same, with one more project than the last."""
@@ -80,11 +81,11 @@ class Program:
         homes = [snapshot.homes(path) for path in changes if os.path.exists(path)]
         return behind.intersection(set().union(*homes)) if all(homes) else behind
 
-    async def _current(self, needed: Callable[[Snapshot], Set[str]]) -> Snapshot:
+    async def _current(self, needed: Callable[[Snapshot], Set[str]], size: int = 0) -> Snapshot:
         async with self._lock:
             # The server reads files when it needs them, so a snapshot is good only if none changed meanwhile.
             while True:
-                wanted = needed(self._latest) if self._latest else frozenset()
+                wanted = await aside(needed, self._latest, size=size) if self._latest else frozenset()
                 if self._latest and not (wanted or self.unseen):
                     return self._latest
                 changes, self.unseen = self.unseen, {}
@@ -97,7 +98,7 @@ class Program:
 
     async def _advance(self, changes: Changes, wanted: Set[str]) -> None:
         old, closing = self._latest, set[str]()
-        reconfigured = not old or self.reconfigures(changes, old)
+        reconfigured = not old or await aside(self.reconfigures, changes, old, size=len(changes))
         if reconfigured:
             self._configs, overlays = await anyio.to_thread.run_sync(self._survey)
             older.show(self.api.lsp, self._overlays, overlays)

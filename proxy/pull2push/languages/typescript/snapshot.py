@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import anyio.to_thread
 
@@ -107,6 +107,7 @@ class Snapshot:
     async def resolve(self, wanted: Sequence[Import]) -> dict[Import, str | None]:
         """The files that these imports lead to."""
         found: dict[Import, str | None] = dict.fromkeys(wanted)
+        source = cache(self._source)
         for start in range(0, len(wanted), _CHUNK):
             chunk = wanted[start : start + _CHUNK]
             homes = {path: self.homes(path) for path in {path for path, _ in chunk}}
@@ -116,17 +117,17 @@ class Snapshot:
                 results = await self.api.batch(("getResolvedModule", each) for each in params).results()
                 for (path, name, config), result in zip(left, results, strict=True):
                     if target := (result or {}).get("resolvedFileName"):
-                        found[path, name] = sys.intern(self._source(os.path.normpath(target), config))
+                        found[path, name] = source(target, config)
                 if not (left := [item for item in left if not found[item[:2]]]):
                     break
         return found
 
     def _source(self, target: str, config: str) -> str:
         """An import of a referenced project's output is served from the source that would build it."""
-        names = self.projects[config].members
-        if target in names:
-            return target
-        return next((path for path in self._built_from(os.path.realpath(target)) if path in names), target)
+        names, target = self.projects[config].members, os.path.normpath(target)
+        if target not in names:
+            target = next(filter(names.__contains__, self._built_from(os.path.realpath(target))), target)
+        return sys.intern(target)
 
     def _built_from(self, output: str) -> Iterator[str]:
         stem, _, suffix = output.rpartition(".d.")
