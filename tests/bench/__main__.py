@@ -10,17 +10,7 @@ import time
 from importlib import import_module
 from pathlib import Path
 
-from tests.bench.rows import Row
-
-SECTIONS = ("turns", "promptness", "proxy", "agents", "scale", "mcp", "servers", "clients")
-
-
-def rows_of(section):
-    """A section has `rows()`, or `measure()` if its figures have no baselines."""
-    module = import_module(f"tests.bench.{section}")
-    if hasattr(module, "rows"):
-        return list(module.rows())
-    return [Row(measure, figure, "") for measure, figure in module.measure().items()]
+SECTIONS = ("turns", "promptness", "proxy", "agents", "scale", "watchers", "mcp", "servers", "clients")
 
 
 def table(rows):
@@ -45,7 +35,7 @@ def main():
     results = json.loads(args.output.read_text()) if args.output and args.output.exists() else {}
     results["machine"] = machine
     for section in args.sections or SECTIONS:
-        began, rows = time.monotonic(), rows_of(section)
+        began, rows = time.monotonic(), list(import_module(f"tests.bench.{section}").rows())
         print(f"\n{section} ({time.monotonic() - began:.0f} s)\n\n{table(rows)}", flush=True)
         results[section] = list(map(dataclasses.asdict, rows))
         if args.output:

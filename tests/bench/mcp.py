@@ -1,24 +1,16 @@
-"""Launch time, memory and the cost of a warm call of `pull2push mcp`: python -m tests.bench.mcp"""
+"""Launch time, memory and the cost of a warm call of `pull2push mcp`."""
 
-import json
+import contextlib
 import statistics
-import tempfile
-import time
 
 import psutil
 
-from tests.bench.rows import megabytes
-from tests.support import corpus, npm
+from tests.bench.rows import Row, hub, medians, megabytes, project, timed
+from tests.support import npm
 from tests.support.mcp import Mcp
-from tests.support.world import Lsp, World
+from tests.support.world import Lsp
 
 FILE, SYMBOL = "src/internal/Subject.ts", "AnonymousSubject"
-
-
-def _milliseconds(action):
-    began = time.perf_counter()
-    action()
-    return (time.perf_counter() - began) * 1000
 
 
 def _megabytes(*pids):
@@ -35,19 +27,17 @@ def _launches(world, clients):
         while clients:
             clients.pop().end()
         world.run("stop")
-        cold.append(_milliseconds(launch))
-    hub = world.status()["hubs"][0]["pid"]
-    alone = _megabytes(hub, clients[0].process.pid)
-    warm = [_milliseconds(launch) for _ in range(10)]
-    together = _megabytes(hub, *(client.process.pid for client in clients))
-    return {
-        "launch_to_tools_no_hub_ms": statistics.median(cold),
-        "launch_to_tools_with_hub_ms": statistics.median(warm),
-        "idle_client_and_hub_mb": alone,
-        "further_client_mb": (together - alone) / len(warm),
-        "first_call_ms": _milliseconds(lambda: clients[0].use("status")),
-        "client_and_hub_after_first_call_mb": _megabytes(hub, clients[0].process.pid),
-    }
+        cold.append(timed(launch))
+    pid = hub(world)
+    alone = _megabytes(pid, clients[0].process.pid)
+    warm = [timed(launch) for _ in range(10)]
+    together = _megabytes(pid, *(client.process.pid for client in clients))
+    yield Row("launch to the list of tools, no hub", statistics.median(cold))
+    yield Row("launch to the list of tools, with a hub", statistics.median(warm))
+    yield Row("an idle client and the hub: PSS", alone, "MB")
+    yield Row("each further client: PSS", (together - alone) / len(warm), "MB")
+    yield Row("the first call, which loads the SDK", timed(clients[0].use, "status"))
+    yield Row("that client and the hub: PSS", _megabytes(pid, clients[0].process.pid), "MB")
 
 
 def _calls(world, client):
@@ -65,30 +55,23 @@ def _calls(world, client):
         "diagnostics": ({"files": [FILE]}, "diagnostic", {"textDocument": at["textDocument"]}),
     }
 
-    def overhead(tool, arguments, method, params):
-        own = _milliseconds(lambda: bare.call(f"textDocument/{method}", params))
-        return _milliseconds(lambda: client.use(tool, **arguments)) - own
+    def row(tool, arguments, method, params):
+        ms = medians(
+            range(61),
+            own=lambda _: timed(bare.call, f"textDocument/{method}", params),
+            ours=lambda _: timed(lambda: client.use(tool, **arguments)),
+        )
+        return Row(tool, ms["ours"], "ms", ms["own"], "the server's own")
 
     try:
-        return {
-            f"{tool}_overhead_ms": statistics.median([overhead(tool, *pair) for _ in range(60)][10:])
-            for tool, pair in pairs.items()
-        }
+        return [row(tool, *pair) for tool, pair in pairs.items()]
     finally:
         bare.end()
 
 
-def measure() -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as folder:
-        world, clients = World(folder), []
-        try:
-            corpus.lay_out("rxjs", world.root)
-            return _launches(world, clients) | _calls(world, clients[0])
-        finally:
-            for client in clients:
-                client.end()
-            world.close()
-
-
-if __name__ == "__main__":
-    print(json.dumps({name: round(value, 1) for name, value in measure().items()}, indent=2))
+def rows():
+    clients = []
+    with project("rxjs") as world, contextlib.ExitStack() as cleanup:
+        cleanup.callback(lambda: [client.end() for client in clients])
+        yield from _launches(world, clients)
+        yield from _calls(world, clients[0])

@@ -77,10 +77,6 @@ def pairs():
             yield name, pair(name)
 
 
-def measure() -> dict[str, float]:
-    return {f"{name}, {way} (ms)": figure for name, both in pairs() for way, figure in both.items()}
-
-
 def rows():
     for name, both in pairs():
         own, through = both["own"], both["through"]
