@@ -80,11 +80,10 @@ def test_an_importer_spells_the_file_otherwise(world):
 def test_an_agent_spells_the_file_otherwise(world):
     agent = world.agent().start()
     world.write({"src/price.ts": GOOD + "missing;"})
-    assert places(agent.step("Write", file_path=str(world.root / "src/price.ts").upper())) == [
-        "src/price.ts:2:1"
-    ]
+    root = world.root.with_name(world.root.name.upper())
+    assert places(agent.step("Write", file_path=str(root / "SRC/PRICE.TS"))) == ["src/price.ts:2:1"]
     assert places(world.run("check", "SRC/PRICE.TS").stdout) == ["src/price.ts:2:1"]
-    assert files.real(str(world.root).upper()) == str(world.root)
+    assert files.real(str(root)) == str(world.root)
 
 
 def test_rename_file_changes_the_case_alone(world, connect):
@@ -92,3 +91,36 @@ def test_rename_file_changes_the_case_alone(world, connect):
     assert "No new errors." in text
     assert sorted(path.name for path in (world.root / "src").iterdir()) == ["Price.ts", "cart.ts"]
     assert (world.root / "src/cart.ts").read_text() == importer("./Price")
+
+
+COMPOSED, DECOMPOSED = "caf\u00e9", "cafe\u0301"
+
+
+@pytest.fixture
+def accents(world):
+    world.write({f"src/{COMPOSED}.ts": GOOD, "src/cart.ts": importer(f"./{COMPOSED}")})
+    if not (world.root / f"src/{DECOMPOSED}.ts").exists():
+        pytest.skip("this disk tells composed accents from decomposed ones")
+
+
+def test_an_agent_spells_an_accent_otherwise(world, accents):
+    agent = world.agent().start()
+    told = agent.edit(f"src/{DECOMPOSED}.ts", BROKEN + "missing;")
+    assert set(places(told)) == {"src/cart.ts:2:9", f"src/{COMPOSED}.ts:2:1"}
+    assert set(places(agent.stop())) == set(places(told))
+
+
+def test_an_importer_spells_an_accent_otherwise(world, accents):
+    world.write({"src/cart.ts": importer(f"./{DECOMPOSED}")})
+    agent = world.agent().start()
+    agent.read(f"src/{COMPOSED}.ts")
+    told = agent.shell({f"src/{COMPOSED}.ts": BROKEN + "missing;"}) + agent.stop()
+    assert set(places(told)) == {"src/cart.ts:2:9", f"src/{COMPOSED}.ts:2:1"}
+
+
+def test_a_file_is_renamed_in_its_accent_alone(world, accents):
+    agent = world.agent().start()
+    agent.read(f"src/{COMPOSED}.ts")
+    rename(world, f"src/{COMPOSED}.ts", f"src/{DECOMPOSED}.ts")
+    assert agent.shell() + agent.stop() == ""
+    assert set(places(agent.shell({f"src/{DECOMPOSED}.ts": BROKEN}) + agent.stop())) == {"src/cart.ts:2:9"}

@@ -42,7 +42,20 @@ def real(path: str) -> str:
             path = os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
         finally:
             os.close(descriptor)
-    return path
+    return _as_listed(path) if sys.platform == "linux" else path
+
+
+def _as_listed(path: str) -> str:
+    """On a share or mount that ignores case. Elsewhere it costs one look at the disk."""
+    folder, name = os.path.split(path)
+    if not (name and os.path.lexists(os.path.join(folder, name.swapcase()))):
+        return path
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return path
+    is_listed = name in names or not os.path.lexists(path)
+    return os.path.join(_as_listed(folder), name if is_listed else next(alike(name, names), name))
 
 
 def folds(folder: str) -> bool:

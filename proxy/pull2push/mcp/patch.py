@@ -81,7 +81,7 @@ class Patch:
         self._admit(files.real(new))
         # Where letter case is ignored, a change of case finds the file itself in the way.
         if os.path.lexists(new) and not (
-            new != old and new.lower() == old.lower() and files.real(new) == old
+            new != old and files.folded(new) == files.folded(old) and files.real(new) == old
         ):
             raise UserError(f"{new} exists already. Choose another name, or remove it first.")
         if inside(old, new):
