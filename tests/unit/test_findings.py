@@ -145,11 +145,40 @@ def test_a_verdict_replaces_the_words_of_a_server_that_is_behind():
     assert [each.item["message"] for each in ledger.new] == ["present"]
 
 
+def test_an_error_that_a_change_rewords_is_new_though_only_a_verdict_had_the_earlier_one():
+    ledger = Ledger()
+    ledger.record(CHECKER, "a.ts", found("bad", message="first"), Span(0, 1))
+    [second] = ledger.record(SERVER, "a.ts", found("bad", message="second"), Span(1, 2))
+    ledger.record(CHECKER, "a.ts", found("bad", message="second"), Span(1, 3))
+    assert (list(ledger.new), second.born, second.judged) == ([second], 2, True)
+
+
+def test_a_server_that_is_late_may_word_a_verdicts_finding_otherwise():
+    ledger = Ledger()
+    ledger.record(CHECKER, "a.ts", found("bad", message="the checker's"), Span(0, 2))
+    assert not ledger.record(SERVER, "a.ts", found("bad", message="the server's"), Span(0, 1))
+    assert births(ledger) == [("a.ts", 2)]
+
+
 def test_a_server_cannot_clear_what_only_a_verdict_has():
     ledger = Ledger()
     record(ledger, CHECKER, "bad", 1)
     record(ledger, SERVER, "", 2)
     assert births(ledger) == [("a.ts", 1)]
+
+
+def test_what_a_server_takes_back_from_a_verdict_is_disputed_until_the_next_one():
+    ledger = Ledger()
+    [shared] = record(ledger, SERVER, "bad", 1)
+    record(ledger, CHECKER, "bad", 2)
+    record(ledger, SERVER, "", 1)
+    assert (ledger.disputed, births(ledger)) == ({shared}, [])
+    ledger.uphold(shared)
+    assert (ledger.disputed, births(ledger)) == (set(), [("a.ts", 1)])
+    for text, moment in (("bad", 3), ("", 4)):
+        record(ledger, SERVER, text, moment)
+    record(ledger, CHECKER, "", 5)
+    assert (ledger.disputed, births(ledger)) == (set(), [])
 
 
 def test_a_verdict_brings_back_what_a_server_lost_and_it_stays_old():

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from pull2push.core.findings import Finding, Source
-from pull2push.core.pairing import likeness, pair
+from pull2push.core.pairing import likeness, pair, worded_alike
 
 # What one source last said of one file: each finding as it was seen then, and the lasting one that it is.
 _View = dict[Finding, Finding]
@@ -26,6 +26,8 @@ class Ledger:
         self._views: dict[Source, dict[str, _View]] = {}
         # Those that a change caused, and that have not gone.
         self.new: dict[Finding, None] = {}
+        # Those that have gone by a server's word, and that the last verdict had.
+        self.disputed: set[Finding] = set()
 
     def knows(self, source: Source, path: str) -> bool:
         return path in self._views.get(source, ())
@@ -69,6 +71,12 @@ class Ledger:
         before = earlier or (self._moved_from(source, deleted, now[0]) if now else {})
         own = {seen: before[old] for seen, old in pair(list(before), now).items()}
         others = self._from_others(source, path, now)
+        if span.certain and not source.final:
+            # What a change has put in the place of a verdict's finding is not that one in a server's words.
+            overtaken = [seen for seen, f in others.items() if seen not in own and 0 < f.born < span.born]
+            for seen in overtaken:
+                if not worded_alike(seen, others[seen]):
+                    del others[seen]
         view, moved, merged = _View(), list[Finding](), dict[Finding, Finding]()
         for seen in now:
             found = self._same(source, own.get(seen), others.get(seen), merged) or seen.lasting()
@@ -106,6 +114,13 @@ class Ledger:
     def take_for_old(self, found: Finding) -> None:
         found.born = 0
         self.new.pop(found, None)
+
+    def uphold(self, found: Finding) -> None:
+        """Bring back a disputed one, as nothing has changed since its verdict."""
+        self.disputed.remove(found)
+        found.gone = False
+        if found.born:
+            self.new[found] = None
 
     def refute(self, found: Finding) -> None:
         found.gone = found.refuted = True
@@ -165,6 +180,7 @@ class Ledger:
         if not (has_servers_word and (found.place, found.kind[2]) == (seen.place, seen.kind[2])):
             found.move_to(seen)
         found.sources.add(source)
+        self.disputed.discard(found)
         found.gone = found.refuted = found.refuted and not source.final
         if found.born and not found.gone:
             self.new[found] = None
@@ -175,3 +191,4 @@ class Ledger:
         if not any(other.final == source.final for other in found.sources):
             found.gone = True
             self.new.pop(found, None)
+            (self.disputed.add if found.judged else self.disputed.discard)(found)

@@ -105,6 +105,10 @@ def _take_fitting(olds: list[Finding], new: Finding, still_there: set[int]) -> F
     return None
 
 
+def worded_alike(one: Finding, other: Finding) -> bool:
+    return _wording(one) == _wording(other)
+
+
 def likeness(gone: Finding, found: Finding) -> float:
     """How likely it is that the second one's file is the first one's, moved. Below 0.5 it is not."""
     theirs = set(gone.outline) - {BLANK}

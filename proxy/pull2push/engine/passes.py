@@ -82,9 +82,12 @@ class Passes:
     def standing(
         self, detected: Detected, quick: Sequence[QuickPass], accounts: Sequence[Account]
     ) -> Standing:
-        """By these of the passes. A server's finding that a present verdict lacks is refuted here."""
+        """By these of the passes. Where a server differs from a present verdict, it is overruled here."""
         settled = [each for each in accounts if not self.verdicts.pending(each)]
         pending = [each for each in accounts if each not in settled]
+        unchanged = [each for each in settled if each.judgement.touched < each.judgement.began]
+        for found in [f for f in self.ledger.disputed if any(each.holds(f) for each in unchanged)]:
+            self.ledger.uphold(found)
         result, judges = Standing(), cache(partial(_Judges.of, settled, pending))
         for found in list(self.ledger.new):
             if any(account.holds(found) for account in settled):
