@@ -80,12 +80,26 @@ class Hooked:
         text = self.agent.step("Edit", file_path=str(world.root / name))
         if not self.own(text):
             counts["not within the step"] += 1
-            text = wait_until(lambda: (later := self.agent.stop()) and self.own(later) and later)
+            text = self._told_later(text, serial)
         assert self.own(text) == [str(serial)], f"stale or repeated: {text}"
         if serial % EDITS_PER_TURN == 0:
             counts["turns"] += 1
             while text := self.agent.stop():
                 assert self.own(text) in ([], [str(serial)]), f"stale at the end of a turn: {text}"
+
+    def _told_later(self, text, serial):
+        said = [text]
+
+        def is_told():
+            answer = self.agent.send("Stop")
+            said.append(answer.get("reason") or answer.get("systemMessage", ""))
+            return self.own(said[-1])
+
+        try:
+            wait_until(is_told)
+        except AssertionError:
+            raise AssertionError(f"agent {self.number} missed v{serial}: {[*dict.fromkeys(said)]}") from None
+        return said[-1]
 
     def own(self, text):
         return marks(" ".join(line for line in text.splitlines() if line.startswith(f"use{self.number}.ts")))

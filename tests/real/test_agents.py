@@ -81,8 +81,11 @@ def test_an_agent_works_on_when_pull2push_was_removed_without_uninstall(world, n
     move_in(world, python, agent)
     setup = f"import sys, pull2push.cli; sys.executable = {str(python)!r}; pull2push.cli.main()"
     world.home.run(sys.executable, "-c", setup, "setup", "-y")
-    seen = agent.run(world.home, world.root, [agent.shell(f"echo $((20 + {n}))th") for n in (4, 5)])
-    assert ["24th" in seen[0], "25th" in seen[1], len(seen)] == [True, True, 2], seen
+    # By files, as Qwen Code on a busy machine can lose what a command prints.
+    seen = agent.run(world.home, world.root, [agent.shell(f"touch {n}.txt") for n in (1, 2)])
+    assert (sorted(path.name for path in world.root.glob("*.txt")), len(seen)) == (["1.txt", "2.txt"], 2), (
+        seen
+    )
     if name in ("opencode", "pi"):
         assert [text.count("could not check") for text in seen] == [1, 0]
 
