@@ -94,6 +94,7 @@ def test_a_stash_brings_back_the_persons_errors_as_old_and_the_agents_as_its_own
     agent = world.agent().start()
     assert blamed(agent.edit("price.ts", PRICE + BROKEN)) == ["price.ts"]
     assert "1 fixed" in git_step(agent, "stash", "-u")
+    assert world.run("check", "--all").returncode == 0  # until a verdict has seen them go, they just stay old
     said = git_step(agent, "stash", "pop")
     assert "already had 2 errors" in said
     assert blamed(said) == blamed(agent.stop()) == ["price.ts"]
