@@ -153,11 +153,11 @@ def test_an_error_that_a_change_rewords_is_new_though_only_a_verdict_had_the_ear
     assert (list(ledger.new), second.born, second.judged) == ([second], 2, True)
 
 
-def test_a_server_that_is_late_may_word_a_verdicts_finding_otherwise():
+def test_a_late_server_with_other_words_neither_repeats_nor_rewords_a_verdicts_finding():
     ledger = Ledger()
     ledger.record(CHECKER, "a.ts", found("bad", message="the checker's"), Span(0, 2))
     assert not ledger.record(SERVER, "a.ts", found("bad", message="the server's"), Span(0, 1))
-    assert births(ledger) == [("a.ts", 2)]
+    assert [(each.born, each.item["message"]) for each in ledger.new] == [(2, "the checker's")]
 
 
 def test_a_server_cannot_clear_what_only_a_verdict_has():

@@ -24,6 +24,8 @@ class Ledger:
 
     def __init__(self) -> None:
         self._views: dict[Source, dict[str, _View]] = {}
+        # For each source, the moment of the state that it last spoke of.
+        self._looked: dict[Source, int] = {}
         # Those that a change caused, and that have not gone.
         self.new: dict[Finding, None] = {}
         # Those that have gone by a server's word, and that the last verdict had.
@@ -67,7 +69,7 @@ class Ledger:
 
         Unless the answer is `whole`, the old findings that it lacks are kept, so as not to return as new.
         """
-        earlier = self._view(source, path)
+        earlier, self._looked[source] = self._view(source, path), span.born
         before = earlier or (self._moved_from(source, deleted, now[0]) if now else {})
         own = {seen: before[old] for seen, old in pair(list(before), now).items()}
         others = self._from_others(source, path, now)
@@ -105,6 +107,7 @@ class Ledger:
                     self._release(source, found)
         if paths is None:
             self._views.pop(source, None)
+            self._looked.pop(source, None)
 
     def doubt(self, found: Finding, span: Span) -> None:
         """Take one that seemed old for one that may be new."""
@@ -175,9 +178,13 @@ class Ledger:
             view.update({seen: merged[found] for seen, found in view.items() if found in merged})
 
     def _hold(self, source: Source, found: Finding, seen: Finding) -> None:
-        # A server marks where an error ends, which a checker's word for the same place does not.
-        has_servers_word = source.final and not all(each.final for each in found.sources)
-        if not (has_servers_word and (found.place, found.kind[2]) == (seen.place, seen.kind[2])):
+        if (found.place, found.kind[2]) == (seen.place, seen.kind[2]):
+            # A server marks where an error ends, which a checker's word for the same place does not.
+            stays = source.final and not all(each.final for each in found.sources)
+        else:  # a server that is late does not reword a verdict
+            verdicts = (self._looked.get(each, 0) for each in found.sources if each.final)
+            stays = not source.final and max(verdicts, default=0) > self._looked[source]
+        if not stays:
             found.move_to(seen)
         found.sources.add(source)
         self.disputed.discard(found)
