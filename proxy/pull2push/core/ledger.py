@@ -69,7 +69,8 @@ class Ledger:
 
         Unless the answer is `whole`, the old findings that it lacks are kept, so as not to return as new.
         """
-        earlier, self._looked[source] = self._view(source, path), span.born
+        self._looked[source] = span.born
+        earlier = self._view(source, path)
         before = earlier or (self._moved_from(source, deleted, now[0]) if now else {})
         own = {seen: before[old] for seen, old in pair(list(before), now).items()}
         others = self._from_others(source, path, now)
